@@ -1,0 +1,1 @@
+"""What a format is, its JSON form, the writer and the catalog."""
