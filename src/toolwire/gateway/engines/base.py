@@ -24,6 +24,8 @@ class ContextOverflow(EngineRefusal):
     def __init__(self, prompt_tokens: int | None, limit: int | None) -> None:
         sizes = f": {prompt_tokens} tokens > {limit} maximum" if prompt_tokens and limit else ""
         super().__init__(f"prompt is too long{sizes}")
+        self.prompt_tokens = prompt_tokens
+        self.limit = limit
 
 
 @dataclass(frozen=True, slots=True)

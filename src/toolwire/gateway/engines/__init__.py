@@ -1,0 +1,1 @@
+"""Engines: one file each, behind the contract in `base`. `connect` picks and opens one."""

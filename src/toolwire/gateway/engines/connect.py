@@ -1,0 +1,131 @@
+"""From the operator's options to an engine that is ready, and the model that it runs."""
+
+import asyncio
+from dataclasses import dataclass, field
+from functools import lru_cache
+from importlib.util import find_spec
+
+from toolwire.errors import InputError, ModelError
+from toolwire.gateway.engines.base import Engine
+from toolwire.gateway.engines.discovery import NOT_RAW, Survey, survey
+from toolwire.gateway.engines.llama_cpp import LlamaCppEngine, control_tokens
+from toolwire.gateway.engines.openai import OpenAIEngine, lost_markers
+from toolwire.gateway.engines.remote import RemoteEngine
+from toolwire.gateway.engines.server import Server
+from toolwire.gateway.engines.sglang import SglangEngine
+from toolwire.gateway.engines.vllm import VllmEngine
+from toolwire.model.loaded import LoadedModel, load_model, model_from_template
+
+ENGINES = ("auto", "vllm", "sglang", "llama.cpp", "openai")
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    model: str | None = None
+    upstream: str | None = None  # None runs the model in this process.
+    engine: str = "auto"
+    format: str | None = None
+    chat_template: str | None = None
+    revision: str | None = None
+    upstream_key: str | None = field(default=None, repr=False)
+    timeout: float = 600.0  # Seconds for which the upstream may stay silent.
+
+
+async def open_engine(options: EngineOptions) -> tuple[Engine, LoadedModel]:
+    """Raises `EngineError` while the upstream is down or loading, and another error if waiting will not help."""
+    if options.engine not in ENGINES:
+        raise InputError(f"Unknown engine {options.engine!r}. Choose from {', '.join(ENGINES)}.")
+    if options.upstream is None:
+        return await asyncio.to_thread(_open_embedded, options)
+    server = Server(options.upstream, options.upstream_key, options.timeout)
+    try:
+        # The model comes first, so that a misspelt name is not kept waiting for the upstream.
+        model = await asyncio.to_thread(_load_once, options.model, options) if options.model else None
+        found = await survey(server)
+        if found.kind in NOT_RAW:
+            raise InputError(f"The upstream at {server.url} is {found.kind}: {NOT_RAW[found.kind]}.")
+        model = model or await _served_model(server, found, options)
+        engine = await _remote_engine(server, found, model, options)
+    except BaseException:
+        await server.close()
+        raise
+    _load_once.cache_clear()
+    return engine, model
+
+
+def _load(source: str, options: EngineOptions) -> LoadedModel:
+    return load_model(source, format=options.format, chat_template=options.chat_template, revision=options.revision)
+
+
+_load_once = lru_cache(maxsize=1)(_load)  # For a caller that keeps trying until the upstream is up.
+
+
+def _open_embedded(options: EngineOptions) -> tuple[Engine, LoadedModel]:
+    if options.engine != "auto":
+        raise InputError(f"--engine {options.engine} needs --upstream URL. Leave both out to run the model here.")
+    if options.model is None:
+        raise InputError("Name a MODEL to run here, or give --upstream URL.")
+    if missing := [name for name in ("torch", "transformers", "llguidance") if find_spec(name) is None]:
+        raise InputError(
+            f"Running a model here needs the extra 'local' ({', '.join(missing)} missing). Install it with "
+            "pip install '.[local]' in toolwire's folder, or pip install 'toolwire[local] @ git+URL' with the "
+            "repository's URL. Or give --upstream URL."
+        )
+    model = _load(options.model, options)
+    from toolwire.gateway.engines.embedded import EmbeddedEngine
+
+    return EmbeddedEngine(options.model, model, options.revision), model
+
+
+async def _remote_engine(server: Server, found: Survey, model: LoadedModel, options: EngineOptions) -> RemoteEngine:
+    kind = found.kind if options.engine == "auto" else options.engine
+    card = found.card(options.model)
+    engine: RemoteEngine
+    if kind == "llama.cpp":
+        engine = LlamaCppEngine(server, model, found.props)
+    elif model.special_markers and found.kind == "llama.cpp":
+        raise InputError(
+            f"The upstream at {server.url} is llama-server, which ignores skip_special_tokens, "
+            f"{lost_markers(model)}. Use --engine llama.cpp."
+        )
+    elif kind in ("vllm", "sglang"):
+        engine = (VllmEngine if kind == "vllm" else SglangEngine)(server, model, card)
+    else:
+        engine = OpenAIEngine(server, model, card)
+        if kind != "openai" or found.kind == "transformers serve":
+            await engine.check_markers_kept()
+    await engine.prepare()
+    return engine
+
+
+async def _served_model(server: Server, found: Survey, options: EngineOptions) -> LoadedModel:
+    """The model as the server describes it, for an operator who named none."""
+    advice = "Name it: toolwire serve MODEL --upstream URL, with a hub id, a folder, a .gguf or a .jinja file."
+    if "chat_template" in found.props:
+        size = (found.card(None).meta or {}).get("n_vocab", 0)
+        tokens = await control_tokens(server, found.props["chat_template"], size)
+        return await asyncio.to_thread(_described_model, found.props, tokens, found, options)
+    source = found.model_source()
+    if source is None:
+        raise InputError(f"The upstream at {server.url} does not say which model it serves. {advice}")
+    # vLLM tells its template only if it was started with --enable-tokenizer-info-endpoint.
+    told = (await server.ask("/tokenizer_info")).fields
+    try:
+        return await asyncio.to_thread(_load, source, options)
+    except ModelError as error:
+        if not isinstance(told.get("chat_template"), str):
+            raise ModelError(f"The upstream serves {source}, which cannot be loaded here. {error} {advice}") from None
+    return await asyncio.to_thread(_described_model, told, [], found, options)
+
+
+def _described_model(
+    told: dict[str, object], tokens: list[tuple[str, int, bool]], found: Survey, options: EngineOptions
+) -> LoadedModel:
+    return model_from_template(
+        str(told["chat_template"]),
+        name=found.card(None).id,
+        bos_token=str(told.get("bos_token") or ""),
+        eos_token=str(told.get("eos_token") or ""),
+        added_tokens=tokens,
+        format=options.format,
+    )

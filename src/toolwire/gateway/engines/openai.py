@@ -1,0 +1,80 @@
+"""Any other server with `/v1/completions`. It gets text, and nothing that we cannot do without."""
+
+from collections.abc import AsyncGenerator
+from contextlib import aclosing
+from typing import Any
+
+import aiohttp
+
+from toolwire.errors import InputError
+from toolwire.gateway.engines.base import EngineRefusal, Generation, Outcome
+from toolwire.gateway.engines.completions import Card, CompletionsEngine
+from toolwire.gateway.engines.server import Server
+from toolwire.model.loaded import LoadedModel
+
+# Not in every server's schema. One that refuses a field by name is not sent it again.
+_OPTIONAL = ("skip_special_tokens", "spaces_between_special_tokens", "add_special_tokens", "stream_options")
+
+
+class OpenAIEngine(CompletionsEngine):
+    name = "openai"
+
+    def __init__(self, server: Server, model: LoadedModel, card: Card) -> None:
+        super().__init__(server, model, card)
+        self._refused: set[str] = set()
+
+    def body(self, generation: Generation, prompt_tokens: int | None) -> dict[str, Any]:
+        body = super().body(generation, prompt_tokens)
+        body |= {"add_special_tokens": False, "spaces_between_special_tokens": False}
+        return {name: value for name, value in body.items() if name not in self._refused}
+
+    async def check_markers_kept(self) -> None:
+        """Ask for one token, to learn before the first client does whether special tokens can be kept."""
+        if self._model.special_markers:
+            try:
+                (await self._open(Generation("Hello", max_tokens=1), None)).close()
+            except EngineRefusal as refusal:
+                if "skip_special_tokens" in str(refusal):
+                    raise InputError(str(refusal)) from None
+
+    async def _post(self, body: dict[str, Any]) -> aiohttp.ClientResponse:
+        try:
+            return await super()._post(body)
+        except EngineRefusal as refusal:
+            named = {name for name in _OPTIONAL if name in body and name in str(refusal)}
+            if not named:
+                raise
+        if "skip_special_tokens" in named and self._model.special_markers:
+            raise EngineRefusal(
+                f"The upstream at {self._server.url} refuses skip_special_tokens=false, {lost_markers(self._model)}. "
+                "Serve the model with vLLM, SGLang or llama-server."
+            )
+        body = {name: value for name, value in body.items() if name not in named}
+        tokenizer = self._model.tokenizer
+        adds_bos = (
+            "add_special_tokens" in named and tokenizer and tokenizer.encode("").tokens == [self._model.bos_token]
+        )
+        if adds_bos:
+            body["prompt"] = body["prompt"].removeprefix(self._model.bos_token)
+        response = await self._post(body)
+        # Only success shows that these were at fault: a refusal may quote the whole request.
+        self._refused |= named
+        self._adds_bos |= bool(adds_bos)
+        return response
+
+    async def generate(self, generation: Generation, outcome: Outcome) -> AsyncGenerator[str, None]:
+        pieces: list[str] = []
+        try:
+            async with aclosing(super().generate(generation, outcome)) as stream:
+                async for text in stream:
+                    pieces.append(text)
+                    yield text
+        finally:
+            # With no usage from the server we have counted pieces, and a piece may be several tokens.
+            if pieces and outcome.completion_tokens == len(pieces) and outcome.finish is None:
+                outcome.completion_tokens = max(len(pieces), await self._count("".join(pieces)) or 0)
+
+
+def lost_markers(model: LoadedModel) -> str:
+    markers = ", ".join(sorted(model.special_markers))
+    return f"so it would strip the special tokens that the {model.format.name} format is written with ({markers})"

@@ -1,0 +1,30 @@
+"""SGLang."""
+
+import json
+from typing import Any
+
+from toolwire.gateway.engines.base import Generation
+from toolwire.gateway.engines.completions import CompletionsEngine
+
+
+class SglangEngine(CompletionsEngine):
+    name = "sglang"
+    takes_ids = True
+    grammar_syntax = "xgrammar"
+    reserved = CompletionsEngine.reserved | {"no_stop_trim"}
+    constraints = frozenset({"json_schema", "regex", "ebnf", "response_format"})
+    spare_tokens = 64  # It refuses a request that would fill the context, drafts of speculative decoding included.
+
+    async def prepare(self) -> None:
+        if self._model.bos_token:
+            # No request can turn its BOS off. Unless it shows otherwise, it adds one as most tokenizers do.
+            self._adds_bos = await self._tokenizer_adds_bos("prompt", "add_special_tokens") is not False
+
+    def body(self, generation: Generation, prompt_tokens: int | None) -> dict[str, Any]:
+        body = super().body(generation, prompt_tokens)
+        # Usage on every chunk, since we may never read the last.
+        body["stream_options"]["continuous_usage_stats"] = True
+        body["stop_token_ids"] = self._own_stop_ids(generation)
+        if generation.grammar:
+            body["response_format"] = json.loads(generation.grammar)
+        return body
