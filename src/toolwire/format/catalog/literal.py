@@ -45,8 +45,17 @@ mistral = Format(
     run_on=("[TOOL_RESULTS]", "[INST]"),
 )
 
+# The recipient comes before or after the channel. A grammar offers the headers that are spelled out.
 _harmony_headers = (
-    " to=functions.{name}<|channel|>commentary json<|message|>",
+    *(
+        header
+        for channel in ("<|channel|>commentary", "<|channel|>analysis")
+        for type in (" json", " <|constrain|>json", "<|constrain|>json", "")
+        for header in (
+            f" to=functions.{{name}}{channel}{type}<|message|>",
+            f"{channel} to=functions.{{name}}{type}<|message|>",
+        )
+    ),
     " to=functions.{name}{any}<|message|>",
     "<|channel|>{any} to=functions.{name}{any}<|message|>",
     " to={recipient}{any}<|message|>",
