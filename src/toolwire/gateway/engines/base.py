@@ -65,6 +65,10 @@ class Engine(ABC):
         """The names in `sampling` and `extra` that this engine would not honour."""
         return []
 
+    async def count_tokens(self, prompt: str) -> int | None:
+        """The prompt's length by the engine's tokenizer, for a model that has none here. None if it cannot say."""
+        return None
+
     @abstractmethod
     async def healthy(self) -> bool: ...
 

@@ -42,6 +42,7 @@ class LlamaCppEngine(RemoteEngine):
     path = "/completion"
     takes_ids = True
     grammar_syntax = "gbnf"
+    tokenize_fields = ("content", "add_special")
     reserved = RemoteEngine.reserved | {
         # It ignores an invalid grammar, and a lazy one can abort its process, so the only grammars are ours.
         *("grammar", "grammar_lazy", "grammar_triggers", "json_schema"),
@@ -61,7 +62,7 @@ class LlamaCppEngine(RemoteEngine):
         )
 
     async def prepare(self) -> None:
-        self._adds_bos = bool(await self._tokenizer_adds_bos("content", "add_special"))
+        self._adds_bos = bool(await self._tokenizer_adds_bos())
 
     def body(self, generation: Generation, prompt_tokens: int | None) -> dict[str, Any]:
         body = {_RENAMED.get(name, name): value for name, value in self._parameters(generation).items()}

@@ -26,6 +26,7 @@ class RemoteEngine(Engine):
     path: ClassVar[str]
     reserved: ClassVar[frozenset[str]] = _RESERVED
     constraints: ClassVar[frozenset[str]] = frozenset()  # The engine's own, which cannot stand beside a grammar.
+    tokenize_fields: ClassVar[tuple[str, str] | None] = None  # What `/tokenize` calls the text and the BOS switch.
 
     def __init__(self, server: Server, model: LoadedModel) -> None:
         self._server = server
@@ -58,13 +59,20 @@ class RemoteEngine(Engine):
             return generation.prompt_ids
         return generation.prompt.removeprefix(self._model.bos_token) if self._adds_bos else generation.prompt
 
-    async def _tokenizer_adds_bos(self, text_field: str, switch: str) -> bool | None:
-        """Whether the server's `/tokenize` starts differently with special tokens on. None if it does not say."""
-        added, plain = [
-            (await self._server.ask("/tokenize", {text_field: "a", switch: on})).fields.get("tokens")
-            for on in (True, False)
-        ]
-        return added[:1] != plain[:1] if isinstance(added, list) and isinstance(plain, list) else None
+    async def _tokenize(self, text: str, *, add_special: bool = False) -> list[int] | None:
+        if self.tokenize_fields is None:
+            return None
+        question = dict(zip(self.tokenize_fields, (text, add_special), strict=True))
+        tokens = (await self._server.ask("/tokenize", question)).fields.get("tokens")
+        return tokens if isinstance(tokens, list) else None
+
+    async def _tokenizer_adds_bos(self) -> bool | None:
+        added, plain = await self._tokenize("a", add_special=True), await self._tokenize("a")
+        return None if added is None or plain is None else added[:1] != plain[:1]
+
+    async def count_tokens(self, prompt: str) -> int | None:
+        tokens = await self._tokenize(prompt)
+        return None if tokens is None else len(tokens)
 
     async def _count(self, text: str) -> int | None:
         def count() -> int | None:

@@ -11,6 +11,7 @@ class SglangEngine(CompletionsEngine):
     name = "sglang"
     takes_ids = True
     grammar_syntax = "xgrammar"
+    tokenize_fields = ("prompt", "add_special_tokens")
     reserved = CompletionsEngine.reserved | {"no_stop_trim"}
     constraints = frozenset({"json_schema", "regex", "ebnf", "response_format"})
     spare_tokens = 64  # It refuses a request that would fill the context, drafts of speculative decoding included.
@@ -18,7 +19,7 @@ class SglangEngine(CompletionsEngine):
     async def prepare(self) -> None:
         if self._model.bos_token:
             # No request can turn its BOS off. Unless it shows otherwise, it adds one as most tokenizers do.
-            self._adds_bos = await self._tokenizer_adds_bos("prompt", "add_special_tokens") is not False
+            self._adds_bos = await self._tokenizer_adds_bos() is not False
 
     def body(self, generation: Generation, prompt_tokens: int | None) -> dict[str, Any]:
         body = super().body(generation, prompt_tokens)

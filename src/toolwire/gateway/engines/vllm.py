@@ -10,6 +10,7 @@ class VllmEngine(CompletionsEngine):
     name = "vllm"
     takes_ids = True
     grammar_syntax = "xgrammar"
+    tokenize_fields = ("prompt", "add_special_tokens")
     reserved = CompletionsEngine.reserved | {"include_stop_str_in_output"}
     constraints = frozenset({"structured_outputs", "response_format"})
 

@@ -1,0 +1,55 @@
+"""`toolwire formats` and `toolwire detect`."""
+
+from typing import TYPE_CHECKING
+
+from toolwire.cli.terminal import console, show_field, to_json
+from toolwire.format.registry import format_names, get_format
+from toolwire.format.spec import Format
+from toolwire.format.writer import write
+from toolwire.parsing.events import ToolCall, Turn
+
+if TYPE_CHECKING:
+    from toolwire.model.loaded import LoadedModel
+
+
+def print_catalog() -> None:
+    out = console()
+    names = sorted(format_names())
+    width = max(map(len, names)) + 2
+    for name in names:
+        out.print(name.ljust(width), style="bold", end="")
+        out.print(_sample_call(get_format(name)), style="dim")
+
+
+def print_detection(model: "LoadedModel", *, as_json: bool) -> None:
+    detection = model.detection
+    if as_json:
+        facts = {
+            "model": model.name,
+            "format": model.format.name,
+            "source": detection.source,
+            "evidence": detection.evidence,
+            "losses": detection.losses,
+            "stop_markers": model.stop_markers,
+            "special_markers": sorted(model.special_markers),
+        }
+        print(to_json(facts))
+        return
+    out = console()
+    show_field(out, "model", model.name)
+    show_field(out, "format", model.format.name, style="bold green")
+    show_field(out, "source", detection.source)
+    show_field(out, "a call", _sample_call(model.format))
+    show_field(out, "evidence", *detection.evidence)
+    show_field(out, "losses", *detection.losses or ["none"])
+    show_field(out, "stop markers", "  ".join(map(_one_line, model.stop_markers)) or "none")
+    if model.special_markers:
+        show_field(out, "special", f"{'  '.join(sorted(model.special_markers))}  (the engine must not strip these)")
+
+
+def _sample_call(format: Format) -> str:
+    return _one_line(write(Turn(tool_calls=[ToolCall("call_1", "f", '{"x": 1}')]), format))
+
+
+def _one_line(text: str) -> str:
+    return text.replace("\n", "\\n")

@@ -1,0 +1,105 @@
+"""`toolwire parse --jsonl`: a file of logged outputs, a line at a time."""
+
+import codecs
+import io
+import json
+import os
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import BinaryIO
+
+from toolwire.cli.explain import print_explanation
+from toolwire.cli.inputs import open_input
+from toolwire.cli.parse import Output
+from toolwire.cli.terminal import console, count, note, to_json
+from toolwire.errors import InputError
+from toolwire.files import decode_json, encoding_of
+from toolwire.parsing.events import Turn
+
+_LINE_LIMIT = 2**26  # Characters.
+_FIELDS = ("text", "tools", "prompt", "finish")
+
+# No JSON holds a raw NUL, so it marks the line that had undecodable bytes, and the next line is read as usual.
+codecs.register_error("toolwire.nul", lambda error: ("\0", getattr(error, "end", 0)))
+
+
+def parse_log(path: str, defaults: Output, *, explain: bool) -> bool:
+    """Whether every line could be read."""
+    problems: Counter[str] = Counter()
+    outputs = calls = bad = 0
+    with open_input(path) as file, _progress(file) as advance:
+        for number, line in enumerate(_lines(file, encoding_of(file.peek(4)[:4])), 1):
+            advance(number)
+            if line is not None and line.isspace():
+                continue
+            try:
+                turn = _print_line(number, _read_line(line, defaults), explain)
+            except InputError as error:
+                note(f"line {number}: {error}")
+                bad += 1
+                continue
+            outputs += 1
+            calls += len(turn.tool_calls)
+            problems.update(problem.code for problem in turn.problems)
+    totals = (outputs, "output"), (calls, "call"), (problems.total(), "problem"), (bad, "bad line")
+    note(", ".join(count(*total) for total in totals))
+    for code, times in problems.most_common():
+        note(f"{times:>9,}  {code}")
+    return not bad
+
+
+def _print_line(number: int, output: Output, explain: bool) -> Turn:
+    if explain:
+        return print_explanation(output, title=f"line {number}")
+    turn = output.parse()
+    details = {"line": number, "finish_reason": turn.finish_reason, "problems": list(map(asdict, turn.problems))}
+    print(to_json(turn.to_openai() | {"toolwire": details}, indent=None))
+    return turn
+
+
+def _read_line(line: str | None, defaults: Output) -> Output:
+    if line is None:
+        raise InputError(f"It is longer than {_LINE_LIMIT:,} characters.")
+    if "\0" in line:
+        raise InputError("It is not UTF-8 or UTF-16 text.")
+    try:
+        # Files that were joined keep each one's byte-order mark.
+        record = decode_json(line.removeprefix("\ufeff"), "It")
+    except InputError as error:
+        cause = error.__context__
+        if isinstance(cause, json.JSONDecodeError):  # Its own line number would always be 1.
+            raise InputError(f"It is not valid JSON: {cause.msg} (column {cause.pos + 1}).") from None
+        raise
+    if isinstance(record, str):
+        return defaults.with_fields(text=record)
+    if not isinstance(record, dict) or record.get("text") is None:
+        raise InputError('It must be a JSON string, or an object with "text".')
+    return defaults.with_fields(**{name: record[name] for name in _FIELDS if record.get(name) is not None})
+
+
+def _lines(file: BinaryIO, encoding: str) -> Iterator[str | None]:
+    """None stands for a line that is too long to hold."""
+    with io.TextIOWrapper(file, encoding, "toolwire.nul") as text:
+        while line := text.readline(_LINE_LIMIT):
+            fits = len(line) < _LINE_LIMIT
+            yield line if fits else None
+            while not fits and line and not line.endswith("\n"):
+                line = text.readline(_LINE_LIMIT)
+
+
+@contextmanager
+def _progress(file: BinaryIO) -> Iterator[Callable[[int], None]]:
+    """Gives a function to tell of each line. It draws a bar on a terminal, unless the results are scrolling there."""
+    if not sys.stderr.isatty() or sys.stdout.isatty():
+        yield lambda number: None
+        return
+    from rich.progress import BarColumn, Progress, TaskProgressColumn
+
+    size = os.fstat(file.fileno()).st_size if file.seekable() else None
+    columns = BarColumn(), TaskProgressColumn(), "line {task.fields[line]:,}"
+    with Progress(*columns, console=console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("", total=size, line=0)
+        yield lambda number: bar.update(task, completed=file.tell() if size else 0, line=number)

@@ -1,0 +1,45 @@
+"""Output that is safe on a terminal. Text from a model, a file or a server passes through here."""
+
+import json
+import re
+import sys
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+# Controls but tab and newline, other line breaks, what reorders a line, and lone surrogates.
+_UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def printable(text: str) -> str:
+    """With each control character spelled out, as in `\\x1b`."""
+    return _UNSAFE.sub(lambda unsafe: ascii(unsafe[0])[1:-1], text)
+
+
+def to_json(value: object, indent: int | None = 2) -> str:
+    text = json.dumps(value, indent=indent, ensure_ascii=False)
+    return _UNSAFE.sub(lambda unsafe: f"\\u{ord(unsafe[0]):04x}", text)
+
+
+def note(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def console(*, stderr: bool = False) -> "Console":
+    """One that reads no markup or emoji codes in what it is given, and leaves wrapping to the terminal."""
+    from rich.console import Console
+
+    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
+
+
+def show_field(out: "Console", label: str, *values: str, style: str = "") -> None:
+    """A label, and beside it each value on a line of its own."""
+    for line in "\n".join(values).split("\n") if values else ():
+        out.print(f"{label:<14}", style="bold", end="")
+        out.print(printable(line), style=style)
+        label = ""
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
