@@ -1,0 +1,28 @@
+"""What a host that parses in two stages, or that knows the token ids, needs beyond the public parser."""
+
+from collections.abc import Callable
+from typing import Any
+
+from toolwire.format.registry import FormatLike
+from toolwire.parsing.parser import Parser
+from toolwire.parsing.tools import Tools
+
+
+class HostedParser(Parser):
+    """`spelled_out` is asked about the offsets of each closer in a raw value. If it gives true, that closer is data."""
+
+    def __init__(
+        self,
+        format: FormatLike,
+        tools: Tools = None,
+        *,
+        spelled_out: Callable[[int, int], bool] | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(format, tools, **options)
+        self._options.spelled_out = spelled_out
+
+    @property
+    def answer_offset(self) -> int | None:
+        """Once reasoning is over or absent: the offset from which the text can go untouched to a second parser."""
+        return self._machine.answer_offset

@@ -1,0 +1,8 @@
+"""The bounds that keep parsing linear. All are in characters, except the depth."""
+
+MAX_NAME = 256  # A name, id or key inside a marker, or a key without quotes.
+MAX_LAYOUT = 256  # Whitespace inside or next to a marker. More than this is text.
+MAX_NOISE = 256  # Stray text between the calls of one wrapper.
+MAX_NUMBER = 1024
+MAX_DEPTH = 128
+MAX_HELD = 2**21  # A call that may turn out to be talk about a call.

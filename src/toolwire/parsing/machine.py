@@ -1,0 +1,258 @@
+"""The turn: reasoning, content and calls in any order, what is only talk about a call, and where it all ends."""
+
+import re
+from dataclasses import replace
+from typing import Literal
+
+from toolwire.parsing.call import Options
+from toolwire.parsing.limits import MAX_HELD, MAX_LAYOUT
+from toolwire.parsing.markers import Hit, Markers
+from toolwire.parsing.output import Channel, Output, Prose
+from toolwire.parsing.plan import Opener, Plan
+from toolwire.parsing.quoting import Quoting
+from toolwire.parsing.readers import EOF, LIMIT, Expect, Peek, Steps, Until
+from toolwire.parsing.section import Section, Verdict
+from toolwire.parsing.source import Source
+
+# "header" is the place between two regions, where the next one may announce itself.
+Region = Literal["header", "reasoning", "content", "done"]
+
+_NEXT_CHARACTER = Peek()
+_INSIDE_JSON = re.compile(r'(?:"\s*:|[\[,])\s*\Z')
+_RESCANS = 4  # Times the output's length that failed trials may make us read again.
+
+
+class HeldTooLong(Exception):
+    """Thrown into the machine when a call on trial passes the limit on held text."""
+
+
+class Machine:
+    def __init__(self, plan: Plan, source: Source, output: Output, options: Options, max_prose: int | None) -> None:
+        self._plan, self._source, self._output, self._options = plan, source, output, options
+        self._max_prose = max_prose
+        self._orphans = options.repair and options.tools != {}
+        self._past_call = False
+        self._limit: int | None = None  # The offset at which prose after the latest call becomes run-on.
+        self._reasoned = False
+        self._closer_owed = False
+        self._rescanned = 0
+        self.ran_out = False  # The input ended before the turn did.
+        self.answer_offset: int | None = None  # Where reasoning ended, or turned out to be absent.
+
+    def turn(self, reasoning_open: bool) -> Steps[None]:
+        region: Region = (yield from self._resume_reasoning()) if reasoning_open else "header"
+        while region != "done":
+            if region == "header":
+                region = yield from self._header()
+            else:
+                region = yield from self._prose(region)
+        self._begin_answer(self._source.offset)
+
+    def _markers(self, state: str) -> Markers:
+        return self._plan.markers(state, self._past_call, self._orphans)
+
+    def _begin_answer(self, offset: int) -> None:
+        if self.answer_offset is None:
+            self.answer_offset = offset
+
+    def _pause(self) -> None:
+        self._output.reasoning.pause("\n")
+        self._output.content.pause("\n" if self._plan.routed else "")
+
+    def _resume_reasoning(self) -> Steps[Region]:
+        """A model may repeat the opener that its prompt ends with, or go straight to its answer."""
+        self._pause()
+        hit = yield Expect(self._markers("resumed reasoning"), MAX_LAYOUT)
+        if hit.role == "content":
+            self._begin_answer(hit.start)
+            return "content"
+        if hit.role != "reasoning":
+            self._source.seek(0)
+        return "reasoning"
+
+    def _header(self) -> Steps[Region]:
+        start = self._source.offset
+        hit = yield Expect(self._markers("header"), start + MAX_LAYOUT)
+        if self._limit is not None and start > self._limit + MAX_LAYOUT:
+            self._source.seek(start)
+            return "done"
+        if hit.role == "reasoning" and (self._plan.routed or not self._reasoned):
+            self._pause()
+            return "reasoning"
+        self._begin_answer(start)
+        if hit.role in ("content", "close"):
+            self._pause()
+            return "content" if hit.role == "content" else "header"
+        if hit.role == EOF and self._source.finish == "length" and hit.text:
+            return self._cut(hit)
+        opener = self._plan.openers.get(hit.role)
+        if opener and opener.kind == "wrapped" and (self._plan.routed or self._past_call):
+            return (yield from self._calls(hit, opener)) or "content"
+        self._source.seek(start)
+        return "content"
+
+    def _prose(self, region: Region) -> Steps[Region]:
+        source, output = self._source, self._output
+        prose = output.reasoning if region == "reasoning" else output.content
+        self._reasoned |= region == "reasoning"
+        markers, quoting = self._markers(region), Quoting(source)
+        while True:
+            start = source.offset
+            hit = yield Until(markers, prose, self._limit)
+            output.paint(region, start, hit.start)
+            if hit.role == "fence":
+                prose.write((yield from quoting.read_fence(hit)))
+                output.paint(region, hit.start, source.offset)
+                continue
+            if hit.role in self._plan.openers:
+                following = yield from self._opener(hit, prose, quoting)
+            else:
+                following = yield from self._marker(hit, prose, quoting)
+            if following:
+                if region == "reasoning":
+                    self._begin_answer(source.offset if following == "header" else hit.start)
+                return following
+
+    def _text(self, prose: Prose, start: int, end: int) -> None:
+        """What was held as a marker or a call is text after all."""
+        if self._limit is not None:
+            end = min(end, max(self._limit, start + 1))
+        prose.write(self._source.slice(start, end))
+        self._output.paint("content" if prose is self._output.content else "reasoning", start, end)
+        self._source.seek(end)
+
+    def _marker(self, hit: Hit, prose: Prose, quoting: Quoting) -> Steps[Region | None]:
+        """Any marker in prose but a call's opener. Gives the next region, or None if the prose goes on."""
+        source = self._source
+        if hit.role == EOF and source.finish == "length" and hit.text.strip("`~"):
+            return self._cut(hit)
+        if hit.role in (EOF, LIMIT):
+            if hit.text:
+                self._text(prose, hit.start, hit.end)
+            prose.flush()
+            self.ran_out = hit.role == EOF and source.offset == source.size
+            return "done"
+        quoted = False
+        if quoting.inline(hit) or (quoting.fence and hit.role != "close"):
+            _, following = yield _NEXT_CHARACTER
+            quoted = bool(following) if quoting.fence and hit.role != "close" else following == "`"
+        if quoted or (hit.role == "stray closer" and not self._closer_owed):
+            self._text(prose, hit.start, hit.end)
+            return None
+        if hit.role == "stray closer":
+            self._closer_owed = False
+            return None
+        if hit.role == "end":
+            prose.flush()
+            return "done"
+        if hit.role != "close":
+            source.seek(hit.start)
+        self._pause()
+        return "done" if hit.role == "run on" else "header"
+
+    def _cut(self, hit: Hit) -> Region:
+        self._output.cut = self.ran_out = True
+        self._output.report("truncated_call", hit.text, hit.start)
+        return "done"
+
+    def _opener(self, hit: Hit, prose: Prose, quoting: Quoting) -> Steps[Region | None]:
+        opener, source = self._plan.openers[hit.role], self._source
+        if opener.kind != "wrapped" and hit.text[0] in "{[" and _INSIDE_JSON.search(source.before(hit.start, 64)):
+            self._text(prose, hit.start, hit.start + 1)
+            return None
+        in_reasoning, quoted = prose is self._output.reasoning, bool(quoting.fence) or quoting.inline(hit)
+        talk = in_reasoning or quoted or (opener.kind == "bare" and self._options.tools is None)
+        if talk or opener.kind == "orphan":
+            if not (yield from self._on_trial(hit, opener, prose, talk, in_reasoning and not quoted)):
+                return None
+            self._begin_answer(hit.start)
+        return (yield from self._calls(hit, opener))
+
+    def _calls(self, hit: Hit, opener: Opener) -> Steps[Region | None]:
+        source, output = self._source, self._output
+        if "recipient" in hit.holes and hit.holes["recipient"] not in (self._options.tools or ()):
+            return (yield from self._skip_message(hit))
+        verdict, section = yield from self._section(hit, opener, output, self._options)
+        if verdict == "absent":
+            self._text(output.content, hit.start, hit.end if opener.kind == "wrapped" else hit.start + 1)
+            if opener.kind == "wrapped":
+                output.report("malformed_call", hit.text, hit.start, "No call follows this opener.")
+            return None
+        if verdict == "truncated":
+            self.ran_out = True
+            return "done"
+        if section.completed:
+            self._past_call, self._closer_owed = True, section.closer_owed
+            self._limit = None if self._max_prose is None else source.offset + self._max_prose
+            if section.ends_turn or not self._options.parallel_calls:
+                return "done"
+        return "header" if verdict == "complete" or self._plan.routed else "content"
+
+    def _section(self, hit: Hit, opener: Opener, output: Output, options: Options) -> Steps[tuple[Verdict, Section]]:
+        """Tries each syntax that begins with this opener."""
+        for plan in opener.plans:
+            self._source.seek(hit.start)
+            section = Section(self._source, output, plan, options, trial=output is not self._output)
+            verdict = yield from section.read(last_resort=plan is opener.plans[-1])
+            if verdict != "absent":
+                break
+        return verdict, section
+
+    def _skip_message(self, hit: Hit) -> Steps[Region]:
+        while (end := (yield Until(self._markers("content"), Channel()))).role not in ("close", "end", EOF):
+            pass
+        self._source.seek(end.end if end.role == EOF else end.start)
+        self._output.report("unknown_recipient", self._source.slice(hit.start, self._source.offset), hit.start)
+        self._output.paint("dropped", hit.start, self._source.offset)
+        self._pause()
+        return "header"
+
+    def _on_trial(self, hit: Hit, opener: Opener, prose: Prose, talk: bool, closable: bool) -> Steps[bool]:
+        """Reads ahead without emitting anything, to learn whether a call is real. If not, it becomes text."""
+        source = self._source
+        source.held_from = source.furthest = hit.start
+        try:
+            real, end = yield from (self._try_talk(hit, opener, closable) if talk else self._try_orphan(hit, opener))
+            too_long = max(source.furthest, source.offset) - hit.start > MAX_HELD
+        except HeldTooLong:
+            too_long = True
+        source.held_from = None
+        if too_long:
+            real, end = False, hit.start + MAX_HELD
+        elif real:
+            return True
+        if too_long or real is None:
+            self._output.report("undecided_call", source.slice(hit.start, end), hit.start)
+        self._text(prose, hit.start, end)
+        return False
+
+    def _try_orphan(self, hit: Hit, opener: Opener) -> Steps[tuple[bool | None, int]]:
+        verdict, section = yield from self._section(hit, opener, Output(), replace(self._options, parallel_calls=False))
+        return verdict == "complete" or (verdict == "truncated" and section.named), self._resume_after_failure(hit)
+
+    def _try_talk(self, hit: Hit, opener: Opener, closable: bool) -> Steps[tuple[bool | None, int]]:
+        """Calls in reasoning or in a fence are real if the turn stops right after them. None: it was cut there."""
+        source, options, first = self._source, replace(self._options, parallel_calls=True), hit
+        markers, end = self._plan.markers("header", True, self._orphans), 0
+        while True:
+            verdict, section = yield from self._section(hit, opener, Output(), options)
+            if verdict == "truncated":
+                return None if section.named else False, source.size
+            if verdict != "complete":
+                return False, end or self._resume_after_failure(first)
+            end = source.offset
+            while (hit := (yield Expect(markers))).role == "close" and closable:
+                markers = self._plan.markers("after reasoning", True)
+            if hit.role == EOF and not hit.text:
+                return True if source.finish == "stop" else None, end
+            if hit.role not in self._plan.openers:
+                return hit.role in ("end", "run on"), end
+            opener = self._plan.openers[hit.role]
+
+    def _resume_after_failure(self, hit: Hit) -> int:
+        """A real marker may stand inside a failed attempt, so that is read again while the total stays linear."""
+        offset, resume = self._source.offset, hit.start + (len(hit.text) if hit.text[0] not in "{[" else 1)
+        if offset - hit.start > MAX_HELD or self._rescanned > _RESCANS * hit.start + MAX_HELD // 32:
+            return max(offset, resume)
+        self._rescanned += offset - hit.start
+        return resume

@@ -1,0 +1,23 @@
+"""Every repair and loss that a parser reports. The codes are stable."""
+
+REPAIRS = {
+    "missing_wrapper": "The call lacked its opening wrapper.",
+    "missing_closer": "A closing tag was missing.",
+    "python_spelling": "Python spellings stood in JSON.",
+    "raw_newline": "A string held a raw newline or another control character.",
+    "invalid_escape": "A backslash in a string began no escape, and was kept.",
+    "trailing_comma": "A comma stood before a closing bracket.",
+    "noise": "Text that belongs to no call stood inside the wrapper, and was left out.",
+    "mangled_id": "The call's id was mangled, but matched exactly one declared tool.",
+}
+
+CODES = REPAIRS | {
+    "malformed_call": "The call could not be read, so its text is content.",
+    "truncated_call": "The output was cut inside a call or a marker.",
+    "undeclared_tool": "The call names a tool that was not declared.",
+    "unknown_recipient": "A message went to a recipient that is no declared tool, and was left out.",
+    "type_mismatch": "A value does not fit its type, so it stays text.",
+    "duplicate_key": "An argument was given twice. Both are passed on.",
+    "undecided_call": "A call in reasoning or in a code fence was cut or too long to hold, so it stays text.",
+    "dropped_text": "Text came after the end of the turn, and was left out.",
+}
