@@ -1,0 +1,166 @@
+"""What one render may spend. Work inside a C function cannot be interrupted, so it is priced before it starts."""
+
+import re
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextvars import ContextVar
+from typing import Any
+
+from jinja2.utils import Namespace
+
+from toolwire.errors import ModelError
+
+BASE_SIZE = 1 << 20  # Characters in one value, the prompt included,
+SIZE_PER_INPUT = 16  # and this many more for each character of input.
+TOTAL_PER_SIZE = 64  # All the values of a render add up to at most this many of the largest.
+BASE_SECONDS = 1.0  # Of CPU time,
+SECONDS_PER_MB = 20.0  # and more for a large input, since some honest templates are quadratic.
+MAX_BITS = 4096
+MAX_DEPTH = 200
+_SLOT = 8  # What a container pays for each item.
+_SEQUENCES = (list, tuple, type({}.keys()), type({}.values()), type({}.items()), set)
+_PADDERS = frozenset({"center", "ljust", "rjust", "zfill", "batch", "slice"})
+_SCANNERS = frozenset({"strip", "lstrip", "rstrip", "trim", "rfind", "rindex", "rsplit", "rpartition"})
+
+
+def refusal(reason: str) -> ModelError:
+    return ModelError(f"The chat template was refused: it {reason}. Give another with --chat-template.")
+
+
+def weigh(value: Any, limit: float, depth: int = 0) -> int:
+    """About the length of the value in print, where a shared part counts each time. Gives up soon after `limit`."""
+    if isinstance(value, str):
+        return len(value)
+    if isinstance(value, int):
+        return value.bit_length() // 3 + 1
+    if isinstance(value, Namespace):
+        value = object.__getattribute__(value, "_Namespace__attrs")
+    items: Iterable[Any]
+    if isinstance(value, dict):
+        items = (*value, *value.values())
+    elif isinstance(value, _SEQUENCES):
+        items = value
+    else:
+        return len(value) * _SLOT if isinstance(value, range) else _SLOT
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    total = _SLOT
+    for item in items:
+        total += _SLOT + depth + (len(item) if type(item) is str else weigh(item, limit - total, depth + 1))
+        if total > limit:
+            break
+    return total
+
+
+class Budget:
+    def __init__(self, inputs: object) -> None:
+        self._inputs = inputs
+        self._size = BASE_SIZE
+        self._spent = 0
+        self._cpu_deadline = time.thread_time() + BASE_SECONDS
+        self._look_again = time.monotonic() + BASE_SECONDS
+
+    def _allow_for_inputs(self) -> None:
+        """Measuring the input takes time, so it waits until the base allowance has run out."""
+        if self._inputs is not None:
+            size, self._inputs = weigh(self._inputs, 1 << 26), None
+            self._size += SIZE_PER_INPUT * size
+            self._cpu_deadline += SECONDS_PER_MB * size / (1 << 20)
+
+    def tick(self) -> None:
+        # The wall clock is cheap to read, but only the thread's own time is fair on a busy machine.
+        if time.monotonic() > self._look_again:
+            self._allow_for_inputs()
+            left = self._cpu_deadline - time.thread_time()
+            if left <= 0:
+                raise refusal("runs for too long")
+            self._look_again = time.monotonic() + left
+
+    def require(self, size: int) -> None:
+        if size > self._size:
+            self._allow_for_inputs()
+            if size > self._size:
+                raise refusal("builds a huge value")
+
+    def spend(self, size: int) -> None:
+        self.require(size)
+        self._spent += size
+        self.require(self._spent // TOTAL_PER_SIZE)
+        self.tick()
+
+    def measure(self, value: object) -> int:
+        """Refuses a value too large to print, compare or hash, such as a list that holds itself twice, 50 deep."""
+        size = weigh(value, self._size)
+        if size > self._size:
+            self._allow_for_inputs()
+            size = weigh(value, self._size)
+            self.require(size)
+        self.tick()
+        return size
+
+    def made(self, value: Any) -> Any:
+        """Pays for a new value, and hands it back."""
+        if isinstance(value, str):
+            self.spend(len(value))
+        elif isinstance(value, list | tuple | dict):
+            self.spend(len(value) * _SLOT)
+        elif isinstance(value, int) and value.bit_length() > MAX_BITS:
+            raise refusal("builds a huge number")
+        return value
+
+    def price_operator(self, operator: str, left: Any, right: Any) -> None:
+        if operator == "*":
+            for repeated, times in (left, right), (right, left):
+                if isinstance(repeated, str | list | tuple) and isinstance(times, int):
+                    self.require(self.measure(repeated) * times)
+        elif operator == "**" and isinstance(left, int) and isinstance(right, int):
+            if (abs(left).bit_length() - 1) * right > MAX_BITS:
+                raise refusal("builds a huge number")
+        elif operator == "%" and isinstance(left, str):
+            self._price_format(left, "%", self.measure(right))
+
+    def price_call(self, name: str, subject: Any, args: Iterable[Any], options: Mapping[str, Any]) -> None:
+        """A filter or method. Those named here can turn small values into a large one, or into long work."""
+        given = [*args, *options.values()]
+        sizes = [self.measure(value) for value in given]
+        if not given:
+            return
+        widest = max([*sizes, *(abs(value) for value in given if isinstance(value, int))])
+        if name in _PADDERS:
+            self.require(widest * _SLOT)
+        elif name == "round":
+            self.require(widest * 1000)
+        elif name == "indent":
+            self.require(len(str(subject).splitlines()) * widest + widest)
+        elif name == "expandtabs":
+            self.require(subject.count("\t") * widest)
+        elif name == "replace":
+            text = str(subject)
+            self.require(max(text.count(str(old)) for old in given[:2]) * max(sizes))
+        elif name == "join":
+            self.require(len(subject) * max(sizes))
+        elif name == "sum":
+            self.require(len(subject) * self.measure(subject) // 1000)
+        elif name in _SCANNERS:
+            self.require(self.measure(subject) * max(sizes) // 1000)
+        elif name == "format":
+            self._price_format(str(subject), "%", sum(sizes))
+
+    def price_braces(self, pattern: str, values: object) -> None:
+        self._price_format(pattern, "{", self.measure(values))
+
+    def _price_format(self, pattern: str, sign: str, size: int) -> None:
+        # Mapping keys may hold any character, so with those every number in the pattern is taken for a width.
+        fields = [pattern] if "%(" in pattern else re.findall(r"%[-+ #\d.*]*" if sign == "%" else r":[^{}]*.", pattern)
+        if any("*" in field if sign == "%" else field.endswith("{") for field in fields):
+            raise refusal("computes a format's width")
+        widths = sum(int(digits.lstrip("0")[:12] or 0) for field in fields for digits in re.findall(r"\d+", field))
+        self.require(widths + pattern.count(sign) * size)
+
+
+BUDGET: ContextVar[Budget] = ContextVar("budget")
+
+
+def settled(value: Any) -> Any:
+    """A lazy filter's result as a list, so that it can be measured."""
+    return BUDGET.get().made(list(value)) if isinstance(value, Iterator) and not hasattr(value, "index0") else value

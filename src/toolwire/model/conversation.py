@@ -1,0 +1,161 @@
+"""OpenAI-style history, checked and put in one order, before any template is considered."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from toolwire.errors import InputError
+
+MAX_NESTING = 150
+REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
+_ROLES = ("system", "developer", "user", "assistant", "tool")
+_READ_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", *REASONING_KEYS})
+_TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+
+
+@dataclass
+class Call:
+    id: str
+    name: str
+    arguments: dict[str, Any] | None  # None if `text` is not a JSON object.
+    text: str | None = None  # The arguments as the client spelled them, if it sent text.
+
+
+@dataclass
+class Message:
+    role: str
+    text: str = ""
+    reasoning: str = ""
+    calls: list[Call] = field(default_factory=list)
+    answers: Call | None = None  # The call that a tool result belongs to.
+    extra: dict[str, Any] = field(default_factory=dict)  # Keys that only the template may know, such as `name`.
+    blank: bool = False  # The content came as "", not as null.
+
+
+def plain(value: Any, text: Callable[[str], str] = str.__str__, depth: int = 0) -> Any:
+    """A copy made of JSON's types alone, with `text` applied to each string, so that a template can do no harm."""
+    if isinstance(value, str):
+        return text(value)
+    if depth > MAX_NESTING:
+        raise InputError(f"Messages, tools and options may be nested {MAX_NESTING} levels deep at most.")
+    if isinstance(value, dict | Mapping):
+        return {text(str(key)): plain(item, text, depth + 1) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item, text, depth + 1) for item in value]
+    if value is None or type(value) in (bool, int, float):
+        return value
+    if callable(dump := getattr(value, "model_dump", None)):  # The SDKs' own message objects.
+        return plain(dump(), text, depth + 1)
+    raise InputError(f"Messages, tools and options must be JSON data, and a {type(value).__name__} is not.")
+
+
+def read_conversation(messages: Iterable[Any], joiner: str, notes: list[str]) -> list[Message]:
+    """Each call's results follow it, in the calls' order. `joiner` goes between the text parts of one message."""
+    if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
+        raise InputError("messages must be a list of objects with a role and content.")
+    turns: list[tuple[Message, dict[int, Message]]] = []
+    waiting: dict[str, list[tuple[int, int]]] = {}  # Id -> the turn and position of each call that has no result yet.
+    latest = -1
+    for number, given in enumerate(messages):
+        where, data = f"messages[{number}]", plain(given)
+        message = _read_message(data, where, joiner, notes)
+        if message.role == "tool":
+            id = str(data.get("tool_call_id") or "")
+            if place := _claim(waiting, id, turns, latest):
+                owner, results = turns[place[0]]
+                message.answers, results[place[1]] = owner.calls[place[1]], message
+                continue
+            notes.append(f"{where} answers no earlier call, so it is shown as a user's message.")
+            message = Message("user", f"Result of the tool call {id}".rstrip() + f":\n{message.text}")
+        for position, call in enumerate(message.calls):
+            latest = len(turns)
+            # Clients reuse ids from turn to turn, and a result belongs to the latest turn that has its id.
+            if not (places := waiting.get(call.id)) or places[0][0] != latest:
+                waiting[call.id] = []
+            waiting[call.id].append((latest, position))
+        turns.append((message, {}))
+    if not turns:
+        raise InputError("messages is empty. Give at least one message.")
+    return [each for message, results in turns for each in (message, *(results[key] for key in sorted(results)))]
+
+
+def _claim(
+    waiting: dict[str, list[tuple[int, int]]], id: str, turns: list[tuple[Message, dict[int, Message]]], latest: int
+) -> tuple[int, int] | None:
+    if waiting.get(id):
+        return waiting[id].pop(0)
+    if latest < 0:
+        return None
+    # Where either side has no id, order decides.
+    owner, results = turns[latest]
+    for position, call in enumerate(owner.calls):
+        if position not in results and not (id and call.id):
+            return waiting[call.id].pop(0)
+    return None
+
+
+def _read_message(data: Any, where: str, joiner: str, notes: list[str]) -> Message:
+    if not isinstance(data, dict):
+        raise InputError(f"{where} must be an object with a role and content.")
+    role = data.get("role")
+    if role not in _ROLES:
+        raise InputError(f"{where}.role is {str(role)[:40]!r}. It must be one of: {', '.join(_ROLES)}.")
+    extra = {key: value for key, value in data.items() if key not in _READ_KEYS and value is not None}
+    message = Message(role, extra=extra, blank=data.get("content") == "")
+    _read_content(message, data.get("content") or data.get("refusal") or data.get("content"), where, joiner, notes)
+    if role == "assistant":
+        given = next((data[key] for key in REASONING_KEYS if data.get(key)), message.reasoning)
+        calls = data.get("tool_calls") or []
+        if not isinstance(given, str):
+            raise InputError(f"The reasoning of {where} must be text.")
+        if not isinstance(calls, list):
+            raise InputError(f"{where}.tool_calls must be a list.")
+        message.reasoning = given
+        message.calls = [_read_call(call, f"{where}.tool_calls[{number}]") for number, call in enumerate(calls)]
+    elif data.get("tool_calls"):
+        raise InputError(f"{where} has tool_calls, which only an assistant's message may have.")
+    return message
+
+
+def _read_content(message: Message, content: Any, where: str, joiner: str, notes: list[str]) -> None:
+    if content is None or isinstance(content, str):
+        message.text = content or ""
+        return
+    parts = isinstance(content, list) and all(isinstance(p, str) or (type(p) is dict and "type" in p) for p in content)
+    if not parts:
+        if message.role != "tool":
+            raise InputError(f"{where}.content must be text, or a list of parts that each have a type.")
+        message.text = json.dumps(content, ensure_ascii=False)
+        return
+    texts = []
+    for part in content:
+        kind = "text" if isinstance(part, str) else str(part["type"])[:40]
+        text = part if isinstance(part, str) else part.get(_TEXT_PARTS.get(kind, kind), part.get("text"))
+        if kind in _TEXT_PARTS and isinstance(text, str):
+            texts.append(text)
+        elif kind in ("thinking", "reasoning") and message.role == "assistant" and isinstance(text, str):
+            message.reasoning += text
+        elif message.role == "tool":
+            texts.append(f"[{kind} left out: this model reads only text]")
+            notes.append(f"A part of the type {kind!r} in {where} was replaced by a note.")
+        else:
+            raise InputError(f"{where}.content has a part of the type {kind!r} that holds no text. Only text is read.")
+    message.text = joiner.join(texts)
+
+
+def _read_call(data: Any, where: str) -> Call:
+    function = data.get("function", data) if isinstance(data, dict) else None
+    if not isinstance(function, dict) or not isinstance(function.get("name"), str) or not function["name"]:
+        raise InputError(f"{where} needs a function with a name.")
+    call, given = Call(str(data.get("id") or ""), function["name"], {}), function.get("arguments")
+    if isinstance(given, dict):
+        call.arguments = given
+    elif given is not None and (not isinstance(given, str) or given.strip()):
+        call.text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
+        try:
+            value = plain(json.loads(call.text))
+        except (ValueError, RecursionError, InputError):
+            value = None
+        call.arguments = value if isinstance(value, dict) else None
+    return call

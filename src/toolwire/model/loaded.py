@@ -1,0 +1,204 @@
+"""A loaded model, with all that the gateway, the command and the plugins need. It may be shared between threads."""
+
+import os
+import threading
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from toolwire.errors import ModelError
+from toolwire.format.registry import get_format
+from toolwire.format.spec import Format
+from toolwire.model.control import ControlTokens, Encoder, defused
+from toolwire.model.detection import detect, given, rendered_first
+from toolwire.model.markers import inner_text, is_markup, sure_tokens
+from toolwire.model.probes import Prober
+from toolwire.model.prompting import Prompter, Request
+from toolwire.model.sandbox import Template
+from toolwire.model.sources import AddedToken, ModelFiles, named_templates, read_model, read_template
+from toolwire.parsing.parser import Parser
+
+if TYPE_CHECKING:
+    from tokenizers import Tokenizer
+
+__all__ = ["AddedToken", "LoadedModel", "Prompt", "load_model", "model_from_template"]
+
+FormatLike = Format | str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class Prompt:
+    text: str  # Control tokens that the conversation spells are defused here,
+    ids: list[int] | None  # and are plain text here.
+    notes: list[str]  # Whatever could not be honoured.
+
+
+class LoadedModel:
+    def __init__(self, files: ModelFiles, format: FormatLike | None = None) -> None:
+        self.name, self._files = files.name, files
+        self.bos_token, self.eos_token = (files.named_tokens.get(key, "") for key in ("bos_token", "eos_token"))
+        self.added_tokens: Mapping[str, AddedToken] = files.added_tokens
+        self.sampling_defaults: Mapping[str, Any] = files.sampling_defaults
+        self.context_length = files.context_length
+        self._lock = threading.Lock()
+        self._encoder: Encoder | None = None
+
+        chosen = None if format is None else get_format(format)
+        self._for_tools, self._for_chat = _prompters(files)
+        special = [text for text, token in files.added_tokens.items() if token.special]
+        self._prober = prober = self._for_tools and Prober(self._for_tools, special)
+        self.detection = (
+            given(chosen, prober)
+            if chosen
+            else detect(prober, added_tokens=files.added_tokens, response_template=files.response_template)
+        )
+        self.format = self.detection.format
+        self.stop_markers = self._find_stop_markers()
+        wire = rendered_first(self.format, prober) if prober else self.format
+        self.wire_format = replace(
+            wire,
+            calls=(*wire.calls, *(syntax for rival in self.detection.rivals for syntax in rival.calls)),
+            end=tuple(dict.fromkeys((*wire.end, *self.stop_markers))),
+        )
+        self.stop_ids = self._find_stop_ids()
+        markers = "\n".join([inner_text(self.wire_format), *self.wire_format.end, *self.wire_format.run_on])
+        self.special_markers = tuple(text for text in special if text.strip() and text in markers)
+        self._warn_of_missing_tokens()
+
+    @property
+    def tokenizer(self) -> "Tokenizer | None":
+        encoder = self._load_encoder()
+        return encoder.tokenizer if encoder else None
+
+    def prompt(
+        self,
+        messages: Iterable[Any],
+        tools: Iterable[Any] | None = None,
+        *,
+        thinking: bool | None = None,
+        effort: str | None = None,
+        options: Mapping[str, Any] | None = None,
+        ids: bool = False,
+    ) -> Prompt:
+        request = Request(messages, tools, thinking, effort, options)
+        marked = self._prompter(request).render(request, self.wire_format, self._control.turns, self._control.all)
+        encoder = self._load_encoder() if ids else None
+        return Prompt(defused(marked), encoder.encode(marked) if encoder else None, request.notes)
+
+    def render(
+        self,
+        messages: Iterable[Any],
+        tools: Iterable[Any] | None = None,
+        *,
+        thinking: bool | None = None,
+        options: Mapping[str, Any] | None = None,
+    ) -> str:
+        request = Request(messages, tools, thinking, None, options)
+        marked = self._prompter(request).render(request, self.wire_format, self._control.turns, self._control.turns)
+        for note in request.notes:
+            warnings.warn(note, stacklevel=3)
+        return defused(marked)
+
+    def parser(self, tools: Iterable[Any] | None = None, *, prompt: str = "", **options: Any) -> Parser:
+        return Parser(self.wire_format, tools, prompt=prompt, **options)
+
+    def _prompter(self, request: Request) -> Prompter:
+        if self._for_tools is None or self._for_chat is None:
+            raise ModelError(
+                f"{self.name} has no Jinja chat template, so its output can be parsed but no prompt can be rendered. "
+                "Give a template with --chat-template (chat_template=)."
+            )
+        return self._for_tools if request.tools else self._for_chat
+
+    @cached_property
+    def _control(self) -> ControlTokens:
+        source, skeleton = (self._prober.source, self._prober.skeleton()) if self._prober else ("", "")
+        named = [text for text in self._files.named_tokens.values() if is_markup(text)]
+        return ControlTokens(self.wire_format, self.added_tokens, [*named, *self.stop_markers], source, skeleton)
+
+    def _load_encoder(self) -> Encoder | None:
+        with self._lock:
+            if self._encoder is None and self._files.tokenizer_path:
+                self._encoder = Encoder(self._files.tokenizer_path)
+            return self._encoder
+
+    def _find_stop_markers(self) -> tuple[str, ...]:
+        shown = self._prober.stop_markers(self.format) if self._prober else ()
+        configured = [text for text, token in self.added_tokens.items() if token.id in self._files.stop_ids]
+        # The catalog lists the end markers of a whole family, and the vocabulary tells which are this model's.
+        trusted = not self.added_tokens and self.detection.source != "taught"
+        known = [marker for marker in self.format.end if trusted or marker in self.added_tokens]
+        inner = inner_text(self.format)
+        return tuple(text for text in dict.fromkeys([*shown, *configured, self.eos_token, *known]) if text not in inner)
+
+    def _find_stop_ids(self) -> tuple[int, ...]:
+        """Not an ordinary token, which a quoted string may hold, nor one that also stands inside a turn."""
+        added = {token.id for token in self.added_tokens.values()}
+        unnamed = [id for id in self._files.stop_ids if id not in added]
+        tokens = [self.added_tokens[text] for text in self.stop_markers if text in self.added_tokens]
+        safe = [token.id for token in tokens if token.special or token.id in self._files.stop_ids]
+        return tuple(dict.fromkeys([*safe, *unnamed]))
+
+    def _warn_of_missing_tokens(self) -> None:
+        if not self._files.lists_tokens:
+            return
+        missing = [token for token in sure_tokens(self.wire_format.calls[0]) if token not in self.added_tokens]
+        # A token may hold the marker's brackets or leave them to ordinary text, or sit in the base vocabulary.
+        missing = [token for token in missing if not any(token in added for added in self.added_tokens)]
+        if missing and (tokenizer := self.tokenizer):
+            missing = [token for token in missing if tokenizer.token_to_id(token) is None]
+        if missing:
+            warnings.warn(
+                f"The tokenizer of {self.name} lacks these marker tokens of the format {self.format.name}: "
+                f"{', '.join(missing)}. Tool calls may fail. Check that the tokenizer's files belong to this model.",
+                stacklevel=5,
+            )
+
+
+def _prompters(files: ModelFiles) -> tuple[Prompter | None, Prompter | None]:
+    """For a request with tools and for one without. As in transformers, a model may have a template for each."""
+    templates = files.templates
+    if not templates:
+        return None, None
+    if len(templates) > 1 and not {"default", "tool_use"} & templates.keys():
+        raise ModelError(
+            f"{files.name} has several chat templates ({', '.join(templates)}) and none is the default. "
+            "Name one with --chat-template (chat_template=)."
+        )
+    default = templates.get("default") or templates.get("tool_use") or next(iter(templates.values()))
+    for_tools = templates.get("tool_use", default)
+    prompters = {source: Prompter(Template(source, files.named_tokens)) for source in {for_tools, default}}
+    return prompters[for_tools], prompters[default]
+
+
+def load_model(
+    source: str | os.PathLike[str],
+    *,
+    format: FormatLike | None = None,
+    chat_template: str | os.PathLike[str] | None = None,
+    revision: str | None = None,
+) -> LoadedModel:
+    files = read_model(source, revision)
+    if chat_template is not None:
+        files.templates = {"default": files.templates.get(str(chat_template)) or read_template(chat_template)}
+    return LoadedModel(files, format)
+
+
+def model_from_template(
+    template: Any,
+    *,
+    name: str,
+    bos_token: str = "",
+    eos_token: str = "",
+    added_tokens: Mapping[str, tuple[int, bool]] | Iterable[tuple[str, tuple[int, bool]]] = (),
+    response_template: Any = None,
+    format: FormatLike | None = None,
+) -> LoadedModel:
+    """For a model that an engine has loaded. `template` is Jinja text, several by name, or None."""
+    named = {key: text for key, text in (("bos_token", bos_token), ("eos_token", eos_token)) if text}
+    added = {text: AddedToken(*token) for text, token in dict(added_tokens).items()}
+    files = ModelFiles(name, named_templates(template, name), named, added, lists_tokens=bool(added))
+    files.response_template = response_template
+    return LoadedModel(files, format)
