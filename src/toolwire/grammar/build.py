@@ -1,0 +1,119 @@
+"""From a format and tools to a grammar."""
+
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any, Literal
+
+from toolwire.errors import InputError
+from toolwire.format.registry import get_format
+from toolwire.format.spec import Format
+from toolwire.grammar import gbnf, lark, structural_tag
+from toolwire.grammar.calls import Calls, triggers
+from toolwire.grammar.choice import Mode, ToolChoice, read_choice
+from toolwire.grammar.schema import DEEPEST, simplify
+from toolwire.grammar.shapes import Document
+from toolwire.grammar.turn import Start, Turn, start_after
+from toolwire.grammar.values import json_value
+from toolwire.parsing.tools import Tools, read_tools
+
+CACHED_GRAMMARS = 32
+LARGEST_CACHED = 2**17  # In characters of schema. A grammar's size follows from that.
+
+_COMPILES = {"lark": lark.compiles, "xgrammar": structural_tag.compiles, "gbnf": gbnf.compiles}
+_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=dict).encode
+
+
+@dataclass(frozen=True)
+class Grammar:
+    text: str
+    unenforced: tuple[str, ...]  # Each schema keyword that the grammar does not hold the model to, and where it is.
+
+
+def build_grammar(
+    format: Format | str | os.PathLike[str],
+    tools: Tools,
+    *,
+    syntax: Literal["lark", "xgrammar", "gbnf"] = "lark",
+    tool_choice: ToolChoice = "required",
+    parallel_calls: bool = True,
+    prompt: str = "",
+    response_schema: Mapping[str, Any] | None = None,
+    tokens: Mapping[str, int] | None = None,
+) -> Grammar:
+    """A grammar for the turn that follows `prompt`, in which every call is native to the format and fits its schema.
+
+    `tool_choice` is "auto", "required", "none", a tool's name, or an API's `tool_choice` object. With a
+    `response_schema`, a turn without calls is JSON that fits it. `tokens` gives the ids of the model's added tokens.
+    """
+    if syntax not in _COMPILES:
+        raise InputError(f'syntax must be "lark", "xgrammar" or "gbnf", not {syntax!r}.')
+    format = get_format(format)
+    mode, allowed = read_choice(tool_choice, read_tools(tools) or {})
+    if not allowed and mode == "required" and response_schema is None:
+        raise InputError("tool_choice demands a call, but there are no tools. Give at least one.")
+    try:
+        schemas = tuple((tool.name, _text(tool.parameters, f"tool {tool.name!r}")) for tool in allowed)
+        answer = None if response_schema is None else _text(response_schema, "response_schema")
+        size = sum(len(name) + len(schema) for name, schema in schemas) + len(answer or "")
+        markers = _marker_tokens(format, tokens) if tokens and syntax == "lark" else ()
+        build = _cached if size <= LARGEST_CACHED else _build
+        start = start_after(format, prompt)
+        return build(format, syntax, mode if allowed else "none", schemas, answer, parallel_calls, start, markers)
+    except RecursionError:
+        raise InputError(f"A schema nests deeper than {DEEPEST} levels. Write it flatter.") from None
+
+
+def _text(schema: object, subject: str) -> str:
+    try:
+        text = _encode(schema)
+        text.encode()
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{subject}: the schema is not JSON: {error}.") from None
+    return text
+
+
+def _marker_tokens(format: Format, tokens: Mapping[str, int]) -> tuple[tuple[str, int], ...]:
+    """The tokens that markers may hold. Words, single characters and whitespace are ordinary text to a backend."""
+    description = repr(format)
+    return tuple(
+        (text, id)
+        for text, id in tokens.items()
+        if len(text) > 2 and text in description and not text[0].isalnum() and not text[0].isspace()
+    )
+
+
+def _build(
+    format: Format,
+    syntax: str,
+    mode: Mode,
+    schemas: tuple[tuple[str, str], ...],
+    answer_schema: str | None,
+    parallel: bool,
+    start: Start,
+    tokens: tuple[tuple[str, int], ...],
+) -> Grammar:
+    compiles = _COMPILES[syntax]
+    documents: list[Document] = []
+    calls = answer = None
+    if mode != "none":
+        tools = {name: simplify(schema, f"tool {name!r}", arguments=True) for name, schema in schemas}
+        documents += tools.values()
+        calls = Calls(format, tools, parallel, compiles).node()
+    if answer_schema is not None and mode != "required":
+        document = simplify(answer_schema, "response_schema", arguments=False)
+        documents.append(document)
+        answer = json_value(document, document.root, compiles)
+    free = mode != "required" and answer is None
+    turn = Turn(format, start, triggers(format, [name for name, _ in schemas]) if free else ())
+    root = turn.node(calls, answer, free=free)
+    if syntax == "lark":
+        text = lark.print_lark(root, dict(tokens))
+    else:
+        text = gbnf.print_gbnf(root) if syntax == "gbnf" else structural_tag.print_structural_tag(root)
+    return Grammar(text, tuple(keyword for document in documents for keyword in document.unenforced))
+
+
+_cached = lru_cache(CACHED_GRAMMARS)(_build)

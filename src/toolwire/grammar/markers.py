@@ -1,0 +1,57 @@
+"""A format's markers as nodes."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+
+from toolwire.format.spec import Marker, holes, split_holes
+from toolwire.grammar.tree import DIGIT, GAP, WORD, Markup, Node, choice, lexeme, one_of, repeat, sequence
+
+_POSITION = lexeme(repeat(DIGIT, 1, 4))
+_HOLES: dict[str, Node] = {"index": _POSITION, "number": _POSITION, "id": lexeme(repeat(WORD | one_of("-"), 1, 40))}
+_LAYOUT = re.compile(r"\s*\n\s*")
+
+
+@lru_cache(1024)
+def _pieces(spelling: str) -> list[Node]:
+    """Markup and layout, and each hole as its bare name."""
+    pieces: list[Node] = []
+    for position, part in enumerate(split_holes(spelling)):
+        if position % 2:
+            pieces.append(part)
+        else:
+            for line, text in enumerate(_LAYOUT.split(part)):
+                pieces += [GAP] * bool(line) + [Markup(text)] * bool(text)
+    return pieces
+
+
+def spell(spelling: str, values: Mapping[str, Node] = {}) -> Node:
+    """One spelling without the layout at its ends, and with `values` in its holes."""
+    pieces = _pieces(spelling.strip())
+    return sequence(*[values.get(piece, _HOLES.get(piece, "")) if type(piece) is str else piece for piece in pieces])
+
+
+@lru_cache(1024)
+def offered(marker: Marker) -> Marker:
+    """The spellings that a model may choose from. Those that exist only to forgive noise are left out."""
+    exact = [spelling for spelling in marker[1:] if {"any", "recipient"}.isdisjoint(holes(spelling))]
+    return (*marker[:1], *exact)
+
+
+def marker(spellings: Marker, values: Mapping[str, Node] = {}) -> Node:
+    return lexeme(choice([spell(spelling, values) for spelling in offered(spellings)]))
+
+
+def present(spellings: Marker) -> Marker:
+    return tuple(spelling for spelling in spellings if spelling.strip())
+
+
+def stems(*markers: Marker) -> Marker:
+    """The literal text that each spelling starts with, up to its first hole or line break."""
+    heads = (split_holes(spelling.strip())[0].partition("\n")[0].strip() for marker in markers for spelling in marker)
+    return tuple(dict.fromkeys(filter(None, heads)))
+
+
+def spaced(*items: Node) -> Node:
+    """The items, each after a little optional whitespace."""
+    return sequence(*[part for item in items if item != "" for part in (GAP, item)])
