@@ -108,10 +108,14 @@ class Upstream:
         await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024).start()
         self.port = self._runner.addresses[0][1]
 
-    async def _shut(self):
+    def drop_connections(self):
+        """For a script to call."""
         for connection in self._runner.server.connections:
             if connection.transport:
                 connection.transport.abort()
+
+    async def _shut(self):
+        self.drop_connections()
         await self._runner.cleanup()
 
     async def _handle(self, request):

@@ -1,6 +1,7 @@
 """The commands and their flags. Each imports what it needs as it runs, so that none pays for another's start."""
 
 import sys
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -141,7 +142,7 @@ def parse(
         from toolwire.cli.logs import parse_log
 
         raise typer.Exit(0 if parse_log(file, defaults, explain=explain) else 1)
-    output = defaults.with_fields(text=read_input(file))
+    output = replace(defaults, text=read_input(file))
     if explain:
         from toolwire.cli.explain import print_explanation
 

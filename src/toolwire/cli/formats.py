@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 from toolwire.cli.terminal import console, show_field, to_json
 from toolwire.format.registry import format_names, get_format
 from toolwire.format.spec import Format
-from toolwire.format.writer import write
-from toolwire.parsing.events import ToolCall, Turn
+from toolwire.format.writer import write_turn
+from toolwire.parsing.events import ToolCall
 
 if TYPE_CHECKING:
     from toolwire.model.loaded import LoadedModel
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 def print_catalog() -> None:
     out = console()
-    names = sorted(format_names())
+    names = format_names()
     width = max(map(len, names)) + 2
     for name in names:
         out.print(name.ljust(width), style="bold", end="")
@@ -48,7 +48,7 @@ def print_detection(model: "LoadedModel", *, as_json: bool) -> None:
 
 
 def _sample_call(format: Format) -> str:
-    return _one_line(write(Turn(tool_calls=[ToolCall("call_1", "f", '{"x": 1}')]), format))
+    return _one_line(write_turn(format, "", "", [ToolCall("call_1", "f", '{"x": 1}')]))
 
 
 def _one_line(text: str) -> str:

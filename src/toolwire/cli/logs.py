@@ -8,7 +8,7 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import BinaryIO
 
 from toolwire.cli.explain import print_explanation
@@ -74,10 +74,10 @@ def _read_line(line: str | None, defaults: Output) -> Output:
             raise InputError(f"It is not valid JSON: {cause.msg} (column {cause.pos + 1}).") from None
         raise
     if isinstance(record, str):
-        return defaults.with_fields(text=record)
+        return replace(defaults, text=record)
     if not isinstance(record, dict) or record.get("text") is None:
         raise InputError('It must be a JSON string, or an object with "text".')
-    return defaults.with_fields(**{name: record[name] for name in _FIELDS if record.get(name) is not None})
+    return replace(defaults, **{name: record[name] for name in _FIELDS if record.get(name) is not None})
 
 
 def _lines(file: BinaryIO, encoding: str) -> Iterator[str | None]:

@@ -1,7 +1,7 @@
 """`toolwire parse` on one output."""
 
-from dataclasses import dataclass, replace
-from typing import Any, Self
+from dataclasses import dataclass
+from typing import Any
 
 from toolwire.cli.terminal import note, to_json
 from toolwire.errors import InputError
@@ -27,9 +27,6 @@ class Output:
                 raise InputError(f'"{name}" must be a string.')
         if self.finish not in ("stop", "length"):
             raise InputError('"finish" must be "stop" or "length".')
-
-    def with_fields(self, **fields: Any) -> Self:
-        return replace(self, **fields)
 
     def parse(self) -> Turn:
         return parse(self.text, self.format, self.tools, prompt=self.prompt, finish=self.finish)

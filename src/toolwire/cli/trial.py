@@ -42,7 +42,7 @@ def run_trial(options: EngineOptions, question: str | None, tools: list[Any] | N
 
 async def _ask(engine: Engine, model: LoadedModel, question: str, tools: list[Any]) -> None:
     out = console()
-    prompt = model.prompt([{"role": "user", "content": question}], tools, ids=engine.takes_ids)
+    prompt = model.prompt([{"role": "user", "content": question}], tools, ids=True)
     parser = model.parser(tools, prompt=prompt.text)
     show_field(out, "model", f"{model.name} (engine: {engine.name})")
     show_field(out, "format", f"{model.format.name} ({model.detection.source})")

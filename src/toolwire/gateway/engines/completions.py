@@ -70,7 +70,7 @@ class CompletionsEngine(RemoteEngine):
 
     def _own_stop_ids(self, generation: Generation) -> list[Any]:
         given = generation.extra.get("stop_token_ids")
-        return [*sorted(self._model.stop_ids), *(given if isinstance(given, list) else ())]
+        return [*self._model.stop_ids, *(given if isinstance(given, list) else ())]
 
     def _max_tokens(self, wanted: int | None, prompt_tokens: int | None) -> int:
         if self.context_length is None:

@@ -15,6 +15,7 @@ from toolwire.gateway.engines.server import Server
 from toolwire.gateway.engines.sglang import SglangEngine
 from toolwire.gateway.engines.vllm import VllmEngine
 from toolwire.model.loaded import LoadedModel, load_model, model_from_template
+from toolwire.model.sources import read_template
 
 ENGINES = ("auto", "vllm", "sglang", "llama.cpp", "openai")
 
@@ -83,7 +84,7 @@ async def _remote_engine(server: Server, found: Survey, model: LoadedModel, opti
     engine: RemoteEngine
     if kind == "llama.cpp":
         engine = LlamaCppEngine(server, model, found.props)
-    elif model.special_markers and found.kind == "llama.cpp":
+    elif lost_markers(model) and found.kind == "llama.cpp":
         raise InputError(
             f"The upstream at {server.url} is llama-server, which ignores skip_special_tokens, "
             f"{lost_markers(model)}. Use --engine llama.cpp."
@@ -115,14 +116,14 @@ async def _served_model(server: Server, found: Survey, options: EngineOptions) -
     except ModelError as error:
         if not isinstance(told.get("chat_template"), str):
             raise ModelError(f"The upstream serves {source}, which cannot be loaded here. {error} {advice}") from None
-    return await asyncio.to_thread(_described_model, told, [], found, options)
+    return await asyncio.to_thread(_described_model, told, {}, found, options)
 
 
 def _described_model(
-    told: dict[str, object], tokens: list[tuple[str, int, bool]], found: Survey, options: EngineOptions
+    told: dict[str, object], tokens: dict[str, tuple[int, bool]], found: Survey, options: EngineOptions
 ) -> LoadedModel:
     return model_from_template(
-        str(told["chat_template"]),
+        read_template(options.chat_template) if options.chat_template else told["chat_template"],
         name=found.card(None).id,
         bos_token=str(told.get("bos_token") or ""),
         eos_token=str(told.get("eos_token") or ""),

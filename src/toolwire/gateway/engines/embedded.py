@@ -44,6 +44,8 @@ class EmbeddedEngine(Engine):
         self._network = _load_weights(source, revision)
         takes = inspect.signature(self._network.forward).parameters
         self._last_logits_only = {"logits_to_keep": 1} if "logits_to_keep" in takes else {}
+        # Its name depends on the architecture and on the version of transformers.
+        self._cache_name = next((name for name in ("cache", "cache_params") if name in takes), "past_key_values")
         self.context_length = model.context_length or _BLIND_CONTEXT
         self._thread = ThreadPoolExecutor(1, "toolwire-model")
         self._room = asyncio.Semaphore(_AT_ONCE)
@@ -95,12 +97,12 @@ class EmbeddedEngine(Engine):
     def _forward(self, ids: list[int], cache: Any) -> tuple[torch.Tensor, Any]:
         with torch.inference_mode():
             inputs = torch.tensor([ids], device=self._network.device)
-            output = self._network(inputs, past_key_values=cache, use_cache=True, **self._last_logits_only)
-        return output.logits[0, -1].float().cpu(), output.past_key_values
+            output = self._network(inputs, use_cache=True, **{self._cache_name: cache}, **self._last_logits_only)
+        return output.logits[0, -1].float().cpu(), getattr(output, self._cache_name)
 
     @cached_property
     def _vocabulary(self) -> LLTokenizer:
-        return mask_vocabulary(self._tokenizer, sorted(self._model.stop_ids))
+        return mask_vocabulary(self._tokenizer, self._model.stop_ids)
 
     async def healthy(self) -> bool:
         return True
@@ -110,6 +112,11 @@ class EmbeddedEngine(Engine):
 
 
 def _load_weights(source: str, revision: str | None) -> Any:
+    if (folder := Path(source).expanduser()).is_dir():
+        source = str(folder)
+    else:
+        source, _, pinned = source.partition("@")
+        revision = revision or pinned or None
     try:
         network: Any = AutoModelForCausalLM.from_pretrained(
             source, revision=revision, dtype="auto", trust_remote_code=False

@@ -1,6 +1,5 @@
 """llama-server, through its own `/completion`: unlike `/v1/completions`, it counts tokens on every chunk."""
 
-import re
 from typing import Any
 
 import msgspec
@@ -9,9 +8,9 @@ from toolwire.gateway.engines.base import Generation, Outcome
 from toolwire.gateway.engines.remote import RemoteEngine
 from toolwire.gateway.engines.server import Server
 from toolwire.model.loaded import LoadedModel
+from toolwire.model.markers import SURE_TOKEN, TAG, inner_text
 
 _RENAMED = {"repetition_penalty": "repeat_penalty"}
-_TOKEN_LIKE = re.compile(r"<[^<>\s]{1,64}>|\[/?[A-Z_]{2,64}\]")
 
 
 class _Progress(msgspec.Struct, gc=False):
@@ -54,15 +53,16 @@ class LlamaCppEngine(RemoteEngine):
     def __init__(self, server: Server, model: LoadedModel, props: dict[str, Any]) -> None:
         super().__init__(server, model)
         self.context_length = (props.get("default_generation_settings") or {}).get("n_ctx") or model.context_length
+        self._bos = str(props.get("bos_token") or model.bos_token)
         # It has no stop ids, so the turn's enders must reach the parser as text, like the format's own markers.
-        # A string that is not one token does no harm here.
-        markers = repr(model.wire_format)
-        self._preserved = sorted(
-            {*model.special_markers, *_TOKEN_LIKE.findall(markers), *(t for t in model.added_tokens if t in markers)}
-        )
+        # We may not know which of them are control tokens, and any other string does no harm here.
+        wire = model.wire_format
+        markers = "\n".join([inner_text(wire), *wire.end, *wire.run_on])
+        self._preserved = sorted({*model.special_markers, *_token_like(markers)})
 
     async def prepare(self) -> None:
-        self._adds_bos = bool(await self._tokenizer_adds_bos())
+        if await self._tokenizer_adds_bos():
+            self._added_bos = self._bos
 
     def body(self, generation: Generation, prompt_tokens: int | None) -> dict[str, Any]:
         body = {_RENAMED.get(name, name): value for name, value in self._parameters(generation).items()}
@@ -93,13 +93,17 @@ class LlamaCppEngine(RemoteEngine):
         return chunk.content
 
 
-async def control_tokens(server: Server, template: str, vocabulary_size: int) -> list[tuple[str, int, bool]]:
-    """Each token that is spelled like a marker: its text, its id, and whether it is special.
+def _token_like(text: str) -> set[str]:
+    return {*TAG.findall(text), *SURE_TOKEN.findall(text)}
+
+
+async def control_tokens(server: Server, template: str, vocabulary_size: int) -> dict[str, tuple[int, bool]]:
+    """Each token that is spelled like a marker: its id, and whether it is special.
 
     The server has no list of them, so they are picked from the text of its whole vocabulary and tokenized again.
     """
     vocabulary = (await server.ask("/detokenize", {"tokens": list(range(vocabulary_size))})).fields.get("content")
-    candidates = set(_TOKEN_LIKE.findall(f"{template}\n{vocabulary or ''}"))
+    candidates = _token_like(f"{template}\n{vocabulary or ''}")
 
     async def whole_tokens(parse_special: bool) -> dict[str, int]:
         question = {"content": "\n".join(sorted(candidates)), "with_pieces": True, "parse_special": parse_special}
@@ -108,4 +112,4 @@ async def control_tokens(server: Server, template: str, vocabulary_size: int) ->
         return {text: id_ for text, id_ in pieces.items() if text in candidates}
 
     ordinary = await whole_tokens(parse_special=False)
-    return [(text, id_, text not in ordinary) for text, id_ in (await whole_tokens(parse_special=True)).items()]
+    return {text: (id_, text not in ordinary) for text, id_ in (await whole_tokens(parse_special=True)).items()}

@@ -11,6 +11,7 @@ from toolwire.gateway.engines.base import EngineRefusal, Generation, Outcome
 from toolwire.gateway.engines.completions import Card, CompletionsEngine
 from toolwire.gateway.engines.server import Server
 from toolwire.model.loaded import LoadedModel
+from toolwire.model.markers import inner_text
 
 # Not in every server's schema. One that refuses a field by name is not sent it again.
 _OPTIONAL = ("skip_special_tokens", "spaces_between_special_tokens", "add_special_tokens", "stream_options")
@@ -30,7 +31,7 @@ class OpenAIEngine(CompletionsEngine):
 
     async def check_markers_kept(self) -> None:
         """Ask for one token, to learn before the first client does whether special tokens can be kept."""
-        if self._model.special_markers:
+        if lost_markers(self._model):
             try:
                 (await self._open(Generation("Hello", max_tokens=1), None)).close()
             except EngineRefusal as refusal:
@@ -44,23 +45,22 @@ class OpenAIEngine(CompletionsEngine):
             named = {name for name in _OPTIONAL if name in body and name in str(refusal)}
             if not named:
                 raise
-        if "skip_special_tokens" in named and self._model.special_markers:
+        if "skip_special_tokens" in named and lost_markers(self._model):
             raise EngineRefusal(
                 f"The upstream at {self._server.url} refuses skip_special_tokens=false, {lost_markers(self._model)}. "
                 "Serve the model with vLLM, SGLang or llama-server."
             )
         body = {name: value for name, value in body.items() if name not in named}
-        tokenizer = self._model.tokenizer
-        adds_bos = (
-            "add_special_tokens" in named and tokenizer and tokenizer.encode("").tokens == [self._model.bos_token]
-        )
-        if adds_bos:
-            body["prompt"] = body["prompt"].removeprefix(self._model.bos_token)
-        response = await self._post(body)
+        bos = self._default_bos() if "add_special_tokens" in named else ""
+        response = await self._post(body | {"prompt": body["prompt"].removeprefix(bos)})
         # Only success shows that these were at fault: a refusal may quote the whole request.
         self._refused |= named
-        self._adds_bos |= bool(adds_bos)
+        self._added_bos = bos or self._added_bos
         return response
+
+    def _default_bos(self) -> str:
+        tokenizer = self._model.tokenizer
+        return "".join(tokenizer.encode("").tokens[:1]) if tokenizer else ""
 
     async def generate(self, generation: Generation, outcome: Outcome) -> AsyncGenerator[str, None]:
         pieces: list[str] = []
@@ -76,5 +76,7 @@ class OpenAIEngine(CompletionsEngine):
 
 
 def lost_markers(model: LoadedModel) -> str:
-    markers = ", ".join(sorted(model.special_markers))
-    return f"so it would strip the special tokens that the {model.format.name} format is written with ({markers})"
+    """What a server that strips special tokens would do to this model, or nothing if it would do no harm."""
+    inside = inner_text(model.wire_format)  # A turn ends whether we see its end or not.
+    needed = ", ".join(sorted(token for token in model.special_markers if token in inside))
+    return needed and f"so it would strip the special tokens that the {model.format.name} format needs ({needed})"

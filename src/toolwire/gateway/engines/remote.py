@@ -31,7 +31,7 @@ class RemoteEngine(Engine):
     def __init__(self, server: Server, model: LoadedModel) -> None:
         self._server = server
         self._model = model
-        self._adds_bos = False
+        self._added_bos = ""  # What the engine puts before a prompt of text.
 
     async def prepare(self) -> None:
         """Ask the server whatever every request depends on."""
@@ -57,7 +57,7 @@ class RemoteEngine(Engine):
         """No engine adds a BOS to ids. Text gives up its own where the engine would add a second."""
         if self.takes_ids and generation.prompt_ids is not None:
             return generation.prompt_ids
-        return generation.prompt.removeprefix(self._model.bos_token) if self._adds_bos else generation.prompt
+        return generation.prompt.removeprefix(self._added_bos)
 
     async def _tokenize(self, text: str, *, add_special: bool = False) -> list[int] | None:
         if self.tokenize_fields is None:
@@ -112,10 +112,11 @@ class RemoteEngine(Engine):
                 ended = not data
                 for line in lines.feed(data or b"\n"):
                     if line.startswith(b"data:"):
-                        if line[5:13].strip() == b"[DONE]":
+                        event = line[5:].strip()
+                        if event == b"[DONE]":
                             ended = True
                             break
-                        text = read(line[5:], outcome)
+                        text = read(event, outcome) if event else ""
                         if outcome.finish is not None:
                             last += text
                         elif text:

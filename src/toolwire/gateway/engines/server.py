@@ -45,15 +45,19 @@ class Server:
         self.url = str(root).rstrip("/")
         self._key = key
         self._timeout = timeout
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),
-            headers={"Authorization": f"Bearer {key}"} if key else None,
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(sock_connect=_SHORT_WAIT, sock_read=timeout),
+        self._pooled, self._fresh = (
+            aiohttp.ClientSession(
+                connector=aiohttp.TCPConnector(limit=0, force_close=fresh),
+                headers={"Authorization": f"Bearer {key}"} if key else None,
+                cookie_jar=aiohttp.DummyCookieJar(),
+                timeout=aiohttp.ClientTimeout(sock_connect=_SHORT_WAIT, sock_read=timeout),
+            )
+            for fresh in (False, True)
         )
 
     async def close(self) -> None:
-        await self._session.close()
+        await self._pooled.close()
+        await self._fresh.close()
 
     async def ask(self, path: str, body: Mapping[str, Any] | None = None) -> Answer:
         """GET, or POST if there is a body. A route that the server lacks is an answer too."""
@@ -90,10 +94,10 @@ class Server:
             except UnicodeEncodeError:
                 raise EngineRefusal("The request holds a lone surrogate, which is not text.") from None
         try:
-            return await self._session.request(method, self.url + path, allow_redirects=False, **options)
+            return await self._pooled.request(method, self.url + path, allow_redirects=False, **options)
         except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError):
-            # A server may close an idle connection just as we reuse it. Nothing was received, so once more is safe.
-            return await self._session.request(method, self.url + path, allow_redirects=False, **options)
+            # A server may close its idle connections just as we reuse one. Nothing came back, so once more is safe.
+            return await self._fresh.request(method, self.url + path, allow_redirects=False, **options)
 
     def failure(self, cause: Exception) -> EngineError:
         """What a broken connection means."""

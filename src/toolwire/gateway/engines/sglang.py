@@ -17,9 +17,9 @@ class SglangEngine(CompletionsEngine):
     spare_tokens = 64  # It refuses a request that would fill the context, drafts of speculative decoding included.
 
     async def prepare(self) -> None:
-        if self._model.bos_token:
-            # No request can turn its BOS off. Unless it shows otherwise, it adds one as most tokenizers do.
-            self._adds_bos = await self._tokenizer_adds_bos() is not False
+        # No request can turn its BOS off. Unless it shows otherwise, it adds one as most tokenizers do.
+        if self._model.bos_token and await self._tokenizer_adds_bos() is not False:
+            self._added_bos = self._model.bos_token
 
     def body(self, generation: Generation, prompt_tokens: int | None) -> dict[str, Any]:
         body = super().body(generation, prompt_tokens)

@@ -1,0 +1,101 @@
+import json
+import os
+import subprocess
+import sys
+
+import openai
+import pytest
+
+import toolwire as library
+from tests.support.processes import free_port, toolwire_serve
+from tests.support.templates import trl_template
+from tests.support.upstream import Reply, Upstream
+
+QWEN, GLM, OLMO = map(trl_template, ("qwen2_5", "glm5", "olmo3_instruct"))
+MESSAGES = [{"role": "user", "content": "Hi\x1b[2J"}]
+
+
+def test_the_version(toolwire):
+    assert toolwire("--version").out == f"toolwire {library.__version__}\n"
+
+
+def test_formats_lists_the_catalog(toolwire):
+    assert [line.split()[0] for line in toolwire("formats").out.splitlines()] == library.format_names()
+
+
+def test_parsing_by_format_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "toolwire", "parse", "--format", "hermes"]
+    log = subprocess.run(command, input="Hi", capture_output=True, text=True, check=True).stderr
+    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    assert "toolwire.parsing.parser" in imported
+    assert not imported & {"rich", "jinja2", "asyncio", "aiohttp", "tokenizers", "huggingface_hub", "torch"}
+
+
+def test_detect_shows_the_format_the_evidence_the_losses_and_the_stop_markers(toolwire):
+    template = trl_template("gptoss")
+    facts = json.loads(toolwire("detect", template, "--json").out)
+    assert (facts["format"], facts["source"]) == ("harmony", "catalog")
+    shown = toolwire("detect", template).out
+    for key in ("evidence", "losses", "stop_markers"):
+        assert facts[key] and all(line in shown for line in facts[key])
+
+
+def test_a_saved_format_is_accepted_as_a_format(toolwire):
+    assert toolwire("detect", QWEN, "--chat-template", GLM, "--save", "saved.json").status == 0
+    ran = toolwire("parse", "--format", "saved.json", input="<tool_call>now</tool_call>")
+    assert json.loads(ran.out)["tool_calls"][0]["function"]["name"] == "now"
+
+
+def test_render_gives_a_pipe_the_exact_prompt_and_a_terminal_a_safe_one(toolwire, tmp_path):
+    tools, options = json.loads((tmp_path / "tools.json").read_text()), {"enable_thinking": False}
+    request = {"messages": MESSAGES, "tools": tools, "chat_template_kwargs": options}
+    (tmp_path / "request.json").write_text(json.dumps(request), encoding="utf-16")
+    assert toolwire("render", GLM, "request.json").out == library.Model.load(GLM).render(
+        MESSAGES, tools, options=options
+    )
+    assert "Hi\\x1b[2J" in toolwire("render", GLM, "-", input=json.dumps(MESSAGES), terminal=("stdout",)).out
+
+
+def test_try_shows_the_raw_text_the_call_and_the_tokens_and_stops_the_model(toolwire):
+    with Upstream("vllm", model=str(OLMO), key="secret") as upstream:
+        pieces = ["\x1b[2J", "<function_calls>", 'get_weather(city="Paris")', "</function_calls>"]
+        upstream.say(Reply(pieces, finish="stall"))
+        ran = toolwire("try", "Is it warm?", "--upstream", upstream.url, TOOLWIRE_UPSTREAM_KEY="secret")
+        assert upstream.exchanges[0].wait().disconnected
+    assert "Is it warm?" in upstream.exchanges[0].prompt
+    assert '\\x1b[2J<function_calls>get_weather(city="Paris")</function_calls>' in ran.out
+    assert 'get_weather {"city":"Paris"}' in ran.out.replace(": ", ":")
+    assert "11 prompt, 4 completion" in ran.out
+
+
+def test_serve_takes_both_keys_from_the_environment():
+    env = os.environ | {"TOOLWIRE_API_KEY": "front", "TOOLWIRE_UPSTREAM_KEY": "back"}
+    with Upstream(key="back") as upstream, toolwire_serve(QWEN, "--upstream", upstream.url, env=env) as url:
+        upstream.say("Hello.")
+        client = openai.OpenAI(base_url=f"{url}/v1", api_key="front")
+        assert client.chat.completions.create(model="m", messages=MESSAGES).choices[0].message.content == "Hello."
+        with pytest.raises(openai.AuthenticationError):
+            client.with_options(api_key="back").models.list()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("parse",), "Give --format F or --model M"),
+        (("parse", "--format", "hermez"), "Did you mean 'hermes'?"),
+        (("parse", "missing.txt", "--format", "glm"), "Cannot read missing.txt"),
+        (("parse", "--format", "glm", "--finish", "cut"), 'must be "stop" or "length"'),
+        (("detect", "./missing"), "no file or folder"),
+        (("detect", QWEN, "--revision", "main"), "only to a hub id"),
+        (("detect", QWEN, "--save", "missing/format.json"), "missing/format.json"),
+        (("render", QWEN, "tools.json"), "role"),
+        (("try", "--model", QWEN, "--upstream", "DEAD"), "Cannot reach the upstream"),
+        (("serve", "./missing", "--upstream", "DEAD", "--port", 0), "no file or folder"),
+        (("serve", "--port", 0), "Name a MODEL"),
+        (("serve", QWEN, "--api-key", ""), "--api-key is empty"),
+    ],
+)
+def test_a_mistake_gets_one_clear_line(toolwire, arguments, message):
+    ran = toolwire(*(f"http://127.0.0.1:{free_port()}" if word == "DEAD" else word for word in arguments))
+    last = ran.err.splitlines()[-1]
+    assert ran.status == 1 and last.startswith("error: ") and message in last
