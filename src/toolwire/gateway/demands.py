@@ -1,0 +1,150 @@
+"""What a request insists on: a call, certain tools, arguments or an answer that fit a schema.
+
+It is checked with or without a grammar, since a grammar may leave out a keyword and an engine may ignore a grammar.
+"""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jsonschema_rs
+
+from toolwire.errors import InputError
+from toolwire.gateway.failures import Failure
+from toolwire.gateway.request import Request
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Problem
+from toolwire.parsing.tools import Tool
+
+_FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
+
+
+@dataclass(frozen=True, slots=True)
+class Demands:
+    call: bool
+    allowed: frozenset[str] | None  # None lets any name through.
+    arguments: Mapping[str, jsonschema_rs.Validator]
+    answer: jsonschema_rs.Validator | None
+
+
+def read_demands(request: Request, tools: Mapping[str, Tool]) -> Demands | None:
+    choice = request.tool_choice
+    forced = choice.mode == "required"
+    for name in choice.allowed or ():
+        if name not in tools:
+            raise InputError(f"tool_choice names {name!r}, which is not among the tools.")
+    allowed = frozenset(choice.allowed) if choice.allowed is not None else frozenset(tools) if forced else None
+    if choice.mode == "none":
+        allowed = frozenset()
+    if forced and not allowed:
+        raise InputError("tool_choice demands a call, but there is no tool that the model could call.")
+    arguments = {}
+    for name, tool in tools.items():
+        if (forced or tool.strict) and (allowed is None or name in allowed):
+            try:
+                arguments[name] = _validator(tool.parameters, f"The schema of the tool {name!r}")
+            except InputError as error:
+                if tool.strict:
+                    raise
+                request.notes.append(f"{error} Its calls are not checked.")
+    schema = request.response_schema
+    answer = None if schema is None else _validator(schema, "The response format's schema")
+    return Demands(forced, allowed, arguments, answer) if allowed is not None or arguments or answer else None
+
+
+def _validator(schema: Mapping[str, Any], subject: str) -> jsonschema_rs.Validator:
+    try:
+        return jsonschema_rs.validator_for(dict(schema), offline=True)
+    except (ValueError, jsonschema_rs.ReferencingError) as cause:
+        raise InputError(f"{subject} cannot be used: {_first_line(cause)}.") from None
+
+
+class Inspector:
+    """Checks one choice as it streams. Content is held for as long as it may be prose in place of what was demanded."""
+
+    def __init__(self, demands: Demands, *, constrained: bool) -> None:
+        self._demands = demands
+        self._may_stream_answer = constrained and not demands.call
+        self._holding = demands.call or demands.answer is not None
+        self._content: list[str] = []
+        self._name: str | None = None  # Of the latest call.
+        self._arguments: list[str] = []
+
+    def screen(self, events: Sequence[Event]) -> list[Event]:
+        """A call's last brace comes together with its end, so a call that fails here never reaches a client whole."""
+        passed: list[Event] = []
+        for event in events:
+            match event:
+                case Arguments(_, text):
+                    self._arguments.append(text)
+                case Content(text):
+                    self._content.append(text)
+                    if self._holding:
+                        passed += self._release() if self._answer_begins(text) else []
+                        continue
+                case CallStart(name=name):
+                    self._start_call(name)
+                    passed += self._release()
+                case CallEnd(status="complete") if self._name in self._demands.arguments:
+                    subject = f"The model's call to {self._name!r}"
+                    _check(self._demands.arguments[self._name], "".join(self._arguments), subject)
+                case Problem(code="malformed_call") if self._demands.call or self._demands.arguments:
+                    raise _unmet(f"The model's call could not be read. {event.message}")
+            passed.append(event)
+        return passed
+
+    def finish(self, *, cut: bool) -> list[Event]:
+        """What is still held, if it may go out. An output that was cut may end as such, unless it is prose."""
+        answer = "".join(self._content).strip()
+        if self._name is not None or (cut and not answer):
+            return []
+        if self._demands.call:
+            raise _unmet("tool_choice demanded a call, but the model made none.")
+        if self._demands.answer is None:
+            return []
+        if cut and answer.startswith(("{", "[")):
+            return self._release()
+        if self._holding and (fenced := _FENCED.fullmatch(answer)):
+            answer = fenced[1].strip()
+            self._content = [answer]
+        _check(self._demands.answer, answer, "The model's answer")
+        return self._release()
+
+    def _answer_begins(self, text: str) -> bool:
+        if not self._may_stream_answer or text.isspace():
+            return False
+        self._may_stream_answer = False
+        return text.lstrip().startswith(("{", "["))
+
+    def _start_call(self, name: str) -> None:
+        if self._demands.allowed is not None and name not in self._demands.allowed:
+            raise _unmet(f"The model called {name!r}, which tool_choice does not allow.")
+        self._name = name
+        self._arguments.clear()
+
+    def _release(self) -> list[Event]:
+        holding, self._holding = self._holding, False
+        return [Content("".join(self._content))] if holding and self._content else []
+
+
+def _check(validator: jsonschema_rs.Validator, text: str, subject: str) -> None:
+    try:
+        validator.validate(json.loads(text, parse_constant=_refuse_constant))
+    except jsonschema_rs.ValidationError as cause:
+        place = "".join(f"/{step}" for step in cause.instance_path) or "the top"
+        raise _unmet(f"{subject} does not fit its schema at {place}: {_first_line(cause)}.") from None
+    except (ValueError, RecursionError) as cause:
+        raise _unmet(f"{subject} is not the JSON that was demanded: {_first_line(cause)}.") from None
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is no JSON value")
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:500].rstrip(".")
+
+
+def _unmet(message: str) -> Failure:
+    return Failure(502, "unmet_demand", message)

@@ -1,0 +1,120 @@
+"""From a request to what the engine is asked: the prompt, and a grammar or a prefill. This runs in a thread."""
+
+import json
+from dataclasses import dataclass, replace
+
+from toolwire.errors import InputError
+from toolwire.gateway.demands import Demands, read_demands
+from toolwire.gateway.engines.base import Engine, Generation
+from toolwire.gateway.request import Json, Request
+from toolwire.grammar import build_grammar, forced_opening
+from toolwire.model.loaded import LoadedModel
+from toolwire.parsing.tools import Tool, read_tools
+
+MAX_TOOLS = 1024
+MAX_MESSAGES = 20_000
+
+_ANSWER_RULE = "Give your final answer as JSON that fits this schema, with no other text round it:\n"
+
+
+@dataclass(frozen=True, slots=True)
+class Job:
+    request: Request
+    tools: dict[str, Tool]
+    demands: Demands | None
+    generation: Generation
+    prompt: str  # As the template gave it. The engine's also has the prefill.
+    prefill: str
+    prompt_tokens: int | None
+
+
+def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_auto: bool) -> Job:
+    _check_size(request)
+    tools = read_tools(request.tools) or {}
+    demands = read_demands(request, tools)
+    # With no grammar, hiding the tools is the one way to keep the model from calling them.
+    hidden = request.tool_choice.mode == "none" and engine.grammar_syntax is None
+    prompt = model.prompt(
+        _conversation(request),
+        None if hidden else request.tools or None,
+        thinking=request.thinking,
+        effort=request.effort,
+        options=request.template_options | ({"continue_final_message": True} if request.continues else {}),
+        ids=True,
+    )
+    request.notes += prompt.notes
+    grammar, prefill, ids = None, "", prompt.ids
+    if engine.grammar_syntax is not None and (demands or constrain_auto):
+        grammar = _grammar(request, tools, prompt.text, model, engine)
+    elif request.tool_choice.mode == "required":
+        allowed, choice = _allowed(request, tools)
+        prefill = forced_opening(model.wire_format, allowed, choice, prompt.text)
+        if ids is not None and model.tokenizer is not None:
+            ids = ids + model.tokenizer.encode(prefill, add_special_tokens=False).ids
+    generation = Generation(
+        prompt.text + prefill,
+        ids,
+        request.max_tokens,
+        request.sampling,
+        request.extra,
+        grammar,
+    )
+    request.notes += [f"`{name}` was not passed to the engine." for name in engine.unsupported(generation)]
+    return Job(request, tools, demands, generation, prompt.text, prefill, None if ids is None else len(ids))
+
+
+def generation_for(job: Job, choice: int) -> Generation:
+    """Each choice gets a seed of its own, or all would be alike."""
+    sampling = job.generation.sampling
+    if choice == 0 or sampling.get("seed", -1) < 0:
+        return job.generation
+    return replace(job.generation, sampling={**sampling, "seed": (sampling["seed"] + choice) % 2**63})
+
+
+def _check_size(request: Request) -> None:
+    if not request.messages:
+        raise InputError("The request has no messages.")
+    if len(request.messages) > MAX_MESSAGES:
+        raise InputError(f"The request has {len(request.messages)} messages, and the limit is {MAX_MESSAGES}.")
+    if len(request.tools) > MAX_TOOLS:
+        raise InputError(f"The request has {len(request.tools)} tools, and the limit is {MAX_TOOLS}.")
+
+
+def _conversation(request: Request) -> list[Json]:
+    """The opening instructions become one system message. Later ones keep their place, and so the cached prefix."""
+    messages = [
+        {**message, "role": "system"} if message["role"] == "developer" else message for message in request.messages
+    ]
+    start = next((at for at, message in enumerate(messages) if message["role"] != "system"), len(messages))
+    instructions = [message["content"] for message in messages[:start]]
+    if request.response_schema is not None:
+        # A grammar keeps the model to the schema, but does not tell it what the fields mean.
+        instructions.append(_ANSWER_RULE + json.dumps(request.response_schema, ensure_ascii=False))
+    return ([{"role": "system", "content": "\n\n".join(instructions)}] if instructions else []) + messages[start:]
+
+
+def _allowed(request: Request, tools: dict[str, Tool]) -> tuple[list[Tool], str | Json]:
+    """The tools that may be called, and the choice among them."""
+    choice = request.tool_choice
+    allowed = [tool for name, tool in tools.items() if choice.allowed is None or name in choice.allowed]
+    if choice.mode == "required" and len(allowed) == 1 and not choice.parallel:
+        return allowed, {"type": "function", "function": {"name": allowed[0].name}}
+    return allowed, choice.mode if allowed else "none"
+
+
+def _grammar(request: Request, tools: dict[str, Tool], prompt: str, model: LoadedModel, engine: Engine) -> str | None:
+    if engine.grammar_syntax is None or (not tools and request.response_schema is None):
+        return None
+    allowed, choice = _allowed(request, tools)
+    grammar = build_grammar(
+        model.wire_format,
+        allowed,
+        syntax=engine.grammar_syntax,
+        tool_choice=choice,
+        parallel_calls=request.tool_choice.parallel,
+        prompt=prompt,
+        response_schema=request.response_schema,
+        tokens={text: token.id for text, token in model.added_tokens.items()},
+    )
+    request.notes += [f"The grammar does not enforce this: {keyword}." for keyword in grammar.unenforced]
+    return grammar.text

@@ -1,0 +1,50 @@
+"""Prometheus metrics. They are counted once a request or a choice, never once a token."""
+
+import os
+from collections.abc import Sequence
+
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
+from prometheus_client.multiprocess import MultiProcessCollector
+
+from toolwire.gateway.request import Usage
+from toolwire.parsing.events import Problem
+
+SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # The variable that tells workers where to keep their counts.
+_SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
+
+
+class Metrics:
+    def __init__(self) -> None:
+        self._registry = own = CollectorRegistry()
+        self._requests = Counter("toolwire_requests", "Requests by how they ended.", ["api", "outcome"], registry=own)
+        self._seconds = Histogram(
+            "toolwire_request_seconds", "From a request to its last byte.", ["api"], buckets=_SECONDS, registry=own
+        )
+        self.running = Gauge(
+            "toolwire_running_requests", "Requests in hand.", multiprocess_mode="livesum", registry=own
+        )
+        self._tokens = Counter("toolwire_tokens", "Tokens by kind.", ["kind"], registry=own)
+        self._calls = Counter("toolwire_tool_calls", "Complete tool calls.", registry=own)
+        self._problems = Counter("toolwire_problems", "The parser's repairs and losses.", ["code"], registry=own)
+        self._early_stops = Counter(
+            "toolwire_early_stops", "Generations ended because the turn was over.", registry=own
+        )
+
+    def count_request(self, api: str, outcome: str, seconds: float) -> None:
+        self._requests.labels(api, outcome).inc()
+        self._seconds.labels(api).observe(seconds)
+
+    def count_choice(self, usage: Usage, problems: Sequence[Problem], calls: int, stopped_early: bool) -> None:
+        for kind in ("prompt", "cached", "completion", "reasoning"):
+            self._tokens.labels(kind).inc(max(0, getattr(usage, kind)))
+        for problem in problems:
+            self._problems.labels(problem.code).inc()
+        self._calls.inc(calls)
+        self._early_stops.inc(stopped_early)
+
+    def render(self) -> bytes:
+        if SHARED_FOLDER not in os.environ:
+            return generate_latest(self._registry)
+        summed = CollectorRegistry()
+        MultiProcessCollector(summed)  # type: ignore[no-untyped-call]
+        return generate_latest(summed)

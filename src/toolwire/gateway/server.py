@@ -1,0 +1,118 @@
+"""Running the gateway: in this process, or in several that share the port and their metrics."""
+
+import os
+import signal
+import socket
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import uvicorn
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
+
+from toolwire.errors import InputError, ToolwireError
+from toolwire.gateway.app import Gateway
+from toolwire.gateway.failures import log
+from toolwire.gateway.metrics import SHARED_FOLDER
+from toolwire.gateway.settings import Settings
+
+__all__ = ["Settings", "serve"]
+
+SHUTDOWN_WAIT = 25  # Seconds that running requests get to finish. Kubernetes kills a pod after 30.
+_SETTINGS = "TOOLWIRE_WORKER_SETTINGS"
+_REFUSAL = "refusal.txt"
+
+_LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "loggers": {
+        log.name: {"handlers": ["stderr"], "level": "INFO", "propagate": False},
+        "uvicorn": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
+    },
+}
+
+
+def serve(settings: Settings) -> None:
+    """Blocks until SIGINT or SIGTERM. Raises a `ToolwireError` if the gateway can never become ready."""
+    if settings.workers > 1 and settings.engine.upstream is None:
+        raise InputError("--workers needs --upstream URL: each worker would load a copy of the model.")
+    options: dict[str, Any] = {
+        "log_config": _LOGGING,
+        "access_log": False,
+        "server_header": False,
+        "proxy_headers": False,
+        "ws": "none",
+        "timeout_keep_alive": 75,  # Longer than clients and load balancers keep an idle connection.
+        "timeout_graceful_shutdown": SHUTDOWN_WAIT,
+    }
+    with _listen(settings.host, settings.port) as listener:
+        run = _run_here if settings.workers == 1 else _run_workers
+        run(settings, listener, options)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except (OSError, OverflowError) as cause:
+        reason = os.strerror(cause.errno) if isinstance(cause, OSError) and (cause.errno or 0) > 0 else cause
+        raise InputError(f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port.") from None
+
+
+def _run_here(settings: Settings, listener: socket.socket, options: dict[str, Any]) -> None:
+    refusals: list[ToolwireError] = []
+
+    def refuse(error: ToolwireError) -> None:
+        refusals.append(error)
+        server.should_exit = True
+
+    server = uvicorn.Server(uvicorn.Config(Gateway(settings, refuse).app, **options))
+    _announce(listener)
+    with _clean_exit():
+        server.run([listener])
+    if refusals:
+        raise refusals[0]
+
+
+def _run_workers(settings: Settings, listener: socket.socket, options: dict[str, Any]) -> None:
+    with tempfile.TemporaryDirectory(prefix="toolwire-") as folder:
+        os.environ[SHARED_FOLDER] = folder
+        os.environ[_SETTINGS] = msgspec.json.encode(settings).decode()
+        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
+        _announce(listener)
+        Multiprocess(config, sockets=[listener]).run()
+        if (refusal := Path(folder, _REFUSAL)).exists():
+            raise ToolwireError(refusal.read_text(encoding="utf-8"))
+
+
+def worker_app() -> ASGIApp:
+    def refuse(error: ToolwireError) -> None:
+        Path(os.environ[SHARED_FOLDER], _REFUSAL).write_text(str(error), encoding="utf-8")
+        os.kill(supervisor, signal.SIGTERM)
+
+    supervisor = os.getppid()
+    return Gateway(msgspec.json.decode(os.environ[_SETTINGS], type=Settings), refuse).app
+
+
+def _announce(listener: socket.socket) -> None:
+    host, port = listener.getsockname()[:2]
+    log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+
+
+@contextmanager
+def _clean_exit() -> Iterator[None]:
+    """After a graceful shutdown uvicorn raises the signal again, which would make the exit look like a crash."""
+    on_main_thread = threading.current_thread() is threading.main_thread()
+    signals = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+    previous = {number: signal.signal(number, lambda *_: None) for number in signals}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, handler)
