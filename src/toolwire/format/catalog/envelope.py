@@ -5,6 +5,7 @@ from dataclasses import replace
 from toolwire.format.catalog.common import (
     CHATML_END,
     CHATML_RUN_ON,
+    COMMA,
     ENVELOPE,
     GIGACHAT_END,
     LLAMA_END,
@@ -129,15 +130,19 @@ hunyuan_a13b = Format(
     (json_array("<tool_calls>", "</tool_calls>"),),
     reasoning=pair("<think>\n", "\n</think>\n"),
     # The model samples these round its answer, calls included, and history leaves them out.
-    content=pair(("", "<answer>\n"), ("", "\n</answer>")),
+    content=pair("<answer>\n", "\n</answer>"),
     end=("<|eos|>", "<|endoftext|>"),
     run_on=("<|extra_0|>", "<tool_response>"),
 )
 
 phi4_mini_json = Format(
     "phi4_mini_json",
-    # What vLLM's template asks for, the model's own tokens, and what that template shows in history.
-    (json_array("functools"), json_array("<|tool_call|>", "<|/tool_call|>"), Syntax(ENVELOPE, separator=(",",))),
+    (
+        # What vLLM's template asks for. The bracket is part of the marker, since the word alone is common in code.
+        Syntax(ENVELOPE, section=pair("functools[", "]"), separator=COMMA),
+        json_array("<|tool_call|>", "<|/tool_call|>"),
+        Syntax(ENVELOPE, separator=(",",)),  # What that template shows in history.
+    ),
     end=("<|end|>", "<|endoftext|>"),
     run_on=("<|user|>", "<|tool_response|>"),
 )
