@@ -9,6 +9,7 @@ from typing import Any
 from jinja2.utils import Namespace
 
 from toolwire.errors import ModelError
+from toolwire.model.data import Digits
 
 BASE_SIZE = 1 << 20  # Characters in one value, the prompt included,
 SIZE_PER_INPUT = 16  # and this many more for each character of input.
@@ -33,6 +34,8 @@ def weigh(value: Any, limit: float, depth: int = 0) -> int:
         return len(value)
     if isinstance(value, int):
         return value.bit_length() // 3 + 1
+    if isinstance(value, Digits):
+        return len(value.text)
     if isinstance(value, Namespace):
         value = object.__getattribute__(value, "_Namespace__attrs")
     items: Iterable[Any]

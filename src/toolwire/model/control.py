@@ -7,15 +7,15 @@ rendered prompt then tells the template's own tokens from the quoted ones, whate
 import bisect
 import json
 import re
-import secrets
 from collections.abc import Collection, Iterable, Mapping
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from toolwire.errors import ModelError
 from toolwire.files import read_text
 from toolwire.format.spec import Format
+from toolwire.model.data import private_mark
 from toolwire.model.markers import SURE_TOKEN, TAG, inner_text, is_markup, literals
 from toolwire.model.sources import AddedToken
 
@@ -24,11 +24,6 @@ if TYPE_CHECKING:
 
 ZERO_WIDTH_SPACE = "\u200b"
 _MAX_TOKEN = 200
-
-
-def private_mark() -> str:
-    """Rare ideographs, which no escaping, trimming or change of case touches. It never leaves the process."""
-    return "".join(chr(0x20000 + secrets.randbelow(0xA000)) for _ in range(4))
 
 
 MARK = private_mark()
@@ -46,7 +41,7 @@ def _tree(tokens: Collection[str]) -> str:
     return patterns[0] if len(patterns) == 1 else f"(?:{'|'.join(patterns)})"
 
 
-class Marker:
+class _Marking:
     def __init__(self, tokens: Iterable[str], *, by_shape: bool) -> None:
         # Arguments kept as JSON text spell a token's quotes with a backslash.
         spellings = {text for token in tokens for text in (token, json.dumps(token, ensure_ascii=False)[1:-1])}
@@ -86,8 +81,8 @@ class ControlTokens:
             roles = {*TAG.findall(skeleton), *(text for text in edges if text in skeleton or text in format.end)}
             turns |= set(SURE_TOKEN.findall(source)) - set(SURE_TOKEN.findall(inner))
         turns |= {text for text in roles if text not in inner or format.message.open}
-        self.turns = Marker(turns, by_shape=not added)
-        self.all = Marker(turns | markup, by_shape=not added)
+        self.turns = _Marking(turns, by_shape=not added)
+        self.all = _Marking(turns | markup, by_shape=not added)
 
 
 def defused(marked: str) -> str:
@@ -146,7 +141,7 @@ class Encoder:
         if any(id in self._added for id in ids):
             # Some vocabularies reach a control token from plain text too. Cutting at the marks prevents that.
             cuts = [start, *marks[bisect.bisect_right(marks, start) : bisect.bisect_left(marks, end)], end]
-            ids = self._encode_plainly([text[a:b] for a, b in zip(cuts, cuts[1:], strict=False)], first=start == 0)
+            ids = self._encode_plainly([text[a:b] for a, b in pairwise(cuts)], first=start == 0)
         return ids
 
     def _encode_plainly(self, pieces: list[str], *, first: bool) -> list[int]:

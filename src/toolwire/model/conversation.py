@@ -1,13 +1,12 @@
 """OpenAI-style history, checked and put in one order, before any template is considered."""
 
-import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 from toolwire.errors import InputError
+from toolwire.model.data import dumps, plain, read_object
 
-MAX_NESTING = 150
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
 _READ_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", *REASONING_KEYS})
@@ -31,23 +30,6 @@ class Message:
     answers: Call | None = None  # The call that a tool result belongs to.
     extra: dict[str, Any] = field(default_factory=dict)  # Keys that only the template may know, such as `name`.
     blank: bool = False  # The content came as "", not as null.
-
-
-def plain(value: Any, text: Callable[[str], str] = str.__str__, depth: int = 0) -> Any:
-    """A copy made of JSON's types alone, with `text` applied to each string, so that a template can do no harm."""
-    if isinstance(value, str):
-        return text(value)
-    if depth > MAX_NESTING:
-        raise InputError(f"Messages, tools and options may be nested {MAX_NESTING} levels deep at most.")
-    if isinstance(value, dict | Mapping):
-        return {text(str(key)): plain(item, text, depth + 1) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item, text, depth + 1) for item in value]
-    if value is None or type(value) in (bool, int, float):
-        return value
-    if callable(dump := getattr(value, "model_dump", None)):  # The SDKs' own message objects.
-        return plain(dump(), text, depth + 1)
-    raise InputError(f"Messages, tools and options must be JSON data, and a {type(value).__name__} is not.")
 
 
 def read_conversation(messages: Iterable[Any], joiner: str, notes: list[str]) -> list[Message]:
@@ -126,7 +108,7 @@ def _read_content(message: Message, content: Any, where: str, joiner: str, notes
     if not parts:
         if message.role != "tool":
             raise InputError(f"{where}.content must be text, or a list of parts that each have a type.")
-        message.text = json.dumps(content, ensure_ascii=False)
+        message.text = dumps(content)
         return
     texts = []
     for part in content:
@@ -152,10 +134,6 @@ def _read_call(data: Any, where: str) -> Call:
     if isinstance(given, dict):
         call.arguments = given
     elif given is not None and (not isinstance(given, str) or given.strip()):
-        call.text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-        try:
-            value = plain(json.loads(call.text))
-        except (ValueError, RecursionError, InputError):
-            value = None
-        call.arguments = value if isinstance(value, dict) else None
+        call.text = given if isinstance(given, str) else dumps(given)
+        call.arguments = read_object(call.text)
     return call

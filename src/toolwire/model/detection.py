@@ -7,10 +7,10 @@ from typing import Any, Literal
 
 from toolwire.errors import FormatError, ModelError
 from toolwire.format.catalog import FORMATS
-from toolwire.format.spec import Format
+from toolwire.format.spec import Format, Syntax
 from toolwire.model.markers import SURE_TOKEN, TAG, call_markers, is_markup, literals, sure_tokens
 from toolwire.model.probes import Prober
-from toolwire.model.roundtrip import ONE_CALL, PROBES, STRUCTURE, Fit, round_trip
+from toolwire.model.roundtrip import ONE_CALL, PROBES, STRUCTURE, Fit, loses_types, round_trip
 from toolwire.model.sources import AddedToken
 
 Source = Literal["catalog", "response_template", "derived", "taught", "given"]
@@ -102,9 +102,11 @@ def _imported(response_template: Any, remarks: list[str]) -> Format | None:
 
 def _by_round_trip(prober: Prober, catalog: Sequence[Format], response_template: Any) -> Detection:
     remarks: list[str] = []
+    sample = prober.sample(ONE_CALL)
+    render = sample.text[:1000] if sample else ""
 
     def candidates() -> Iterator[tuple[Source, Iterable[Format | None]]]:
-        yield "catalog", [format for format in catalog if round_trip(prober, format, _FIRST_PROBES).ok]
+        yield "catalog", [format for format in catalog if any(_opens(syntax, render) for syntax in format.calls)]
         yield "response_template", [_imported(response_template, remarks)]
         from toolwire.model.derivation import derive_format
 
@@ -120,8 +122,6 @@ def _by_round_trip(prober: Prober, catalog: Sequence[Format], response_template:
                 remarks.append(f"These parse it back too, and its markers do not favour them: {', '.join(others)}.")
         if best and not best[2].misread:
             break
-    sample = prober.sample(ONE_CALL)
-    render = sample.text[:1000] if sample else ""
     if best is None:
         raise ModelError(
             f"No format parses back the calls that this chat template renders. It writes a call as {render!r}. "
@@ -134,7 +134,17 @@ def _by_round_trip(prober: Prober, catalog: Sequence[Format], response_template:
         f"The template writes a call as {render!r}.",
         f"{exact} of {len(PROBES)} probe turns come back exactly.",
     ]
-    return Detection(format, source, [*evidence, *remarks], _losses(fit))
+    types = ["a value's type: 3 and \"3\" render alike, so the tool's schema decides"] * loses_types(prober)
+    return Detection(format, source, [*evidence, *remarks], _losses(fit) + types)
+
+
+def _opens(syntax: Syntax, render: str) -> bool:
+    """A quick test that spares compiling a parser for each format of the catalog."""
+    return all(
+        any(all(word in render for word in " ".join(literals([(spelling,)])).split()) for spelling in marker)
+        for marker in (syntax.section.open, syntax.call.open)
+        if marker
+    )
 
 
 def _shown(format: Format, prober: Prober) -> int:
@@ -160,8 +170,8 @@ def _by_markers(catalog: Sequence[Format], text: str, added: Mapping[str, AddedT
         if in_text or in_vocabulary:
             rank = (
                 sum(1 / users[tag] for tag in in_text),
-                any(all(token in added for token in sure_tokens(syntax)) for syntax in format.calls),
                 any(marker in added or marker in text for marker in format.end),
+                all(token in added for token in sure_tokens(format.calls[0])),
                 # A vocabulary keeps the markers of the model's ancestors, and adds its own after them.
                 max((added[token].id for token in in_vocabulary), default=0),
                 len(in_vocabulary),

@@ -8,10 +8,9 @@ from typing import Any
 from toolwire.format.spec import Format, Pair
 from toolwire.format.writer import write_turn
 from toolwire.model.budget import refusal
-from toolwire.model.conversation import REASONING_KEYS, plain
+from toolwire.model.conversation import REASONING_KEYS
+from toolwire.model.data import Data, plain
 from toolwire.model.sandbox import Rejected, Template
-
-Data = dict[str, Any]
 
 PROBING_SECONDS = 5.0  # Of CPU time, over all the probes of one template.
 ASK, AGAIN, ANSWER, SYSTEM, LATE = "Qask7", "Qagain7", "Qanswer7", "Qsystem7", "Qlate7"
@@ -139,6 +138,10 @@ class Habits:
         for arguments in value, spelled:
             texts = {empty: text for empty in Empty if (text := rendered(arguments, empty))}
             if texts:
+                # Some templates read the content only once another message follows.
+                result = self.says("tool", RESULT) | {"tool_call_id": _IDS[0], "name": _NAMES[0]}
+                turns = {empty: self.call_turn([self._call(0, arguments)], empty) for empty in texts}
+                texts = {e: text for e, text in texts.items() if self.attempt([self._ask, turns[e], result])} or texts
                 # The shortest has neither the word None nor an empty pair of content markers.
                 ranked = sorted(texts, key=lambda empty: len(texts[empty]))
                 self.empties, self.renders_calls = tuple(ranked), True

@@ -1,16 +1,14 @@
 """Fits a conversation to one template's habits. A conversation that needs no fitting passes through unchanged."""
 
 import hashlib
-import json
-import os
 import re
 from dataclasses import replace
 
 from toolwire.format.spec import Format, holes
 from toolwire.format.writer import native_id, write_turn
-from toolwire.model.control import private_mark
 from toolwire.model.conversation import Call, Message
-from toolwire.model.habits import Data, Empty, Habits
+from toolwire.model.data import Data, dumps, private_mark
+from toolwire.model.habits import Empty, Habits
 from toolwire.model.teaching import AFTER_RESULTS, describe_result
 from toolwire.parsing.events import ToolCall
 
@@ -31,7 +29,7 @@ def _object(call: Call) -> Data:
 
 def _text(call: Call) -> str:
     spelled = call.text if call.arguments is not None else None
-    return spelled or json.dumps(_object(call), ensure_ascii=False)
+    return spelled or dumps(_object(call))
 
 
 class History:
@@ -44,7 +42,7 @@ class History:
     def fit(self, messages: list[Message], instructions: str = "") -> list[Data]:
         """`instructions` join the system prompt. The messages are changed in place."""
         habits = self._habits
-        if habits.renders_calls and not habits.takes_parallel:
+        if self._format and habits.renders_calls and not habits.takes_parallel:
             messages = self._one_call_a_turn(messages)
         self._give_ids(messages)
         if self._format:
@@ -125,7 +123,7 @@ class History:
         first, number = message.calls[0], str(len(self._remarks))
         calls = [ToolCall(first.id, _PIN, "{}")]
         alone, whole = (write_turn(format, text, "", calls).partition(_PIN)[0] for text in ("", message.text))
-        head = os.path.commonprefix([alone[::-1], whole[::-1]])[::-1]
+        head = next(alone[start:] for start in range(len(alone) + 1) if whole.endswith(alone[start:]))
         self._remarks[number] = whole.removesuffix(head), head
         message.text, message.blank, first.name = "", False, f"{_PIN}{number}{_PIN}{first.name}"
 

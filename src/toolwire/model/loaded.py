@@ -9,13 +9,12 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from toolwire.errors import ModelError
-from toolwire.format.registry import get_format
-from toolwire.format.spec import Format
+from toolwire.format.registry import FormatLike, get_format
 from toolwire.model.control import ControlTokens, Encoder, defused
 from toolwire.model.detection import detect, given, rendered_first
 from toolwire.model.markers import inner_text, is_markup, sure_tokens
 from toolwire.model.probes import Prober
-from toolwire.model.prompting import Prompter, Request
+from toolwire.model.prompting import Prompter, Request, Voice
 from toolwire.model.sandbox import Template
 from toolwire.model.sources import AddedToken, ModelFiles, named_templates, read_model, read_template
 from toolwire.parsing.parser import Parser
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from tokenizers import Tokenizer
 
 __all__ = ["AddedToken", "LoadedModel", "Prompt", "load_model", "model_from_template"]
-
-FormatLike = Format | str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -83,7 +80,7 @@ class LoadedModel:
         ids: bool = False,
     ) -> Prompt:
         request = Request(messages, tools, thinking, effort, options)
-        marked = self._prompter(request).render(request, self.wire_format, self._control.turns, self._control.all)
+        marked = self._marked(request, guard_markup=True)
         encoder = self._load_encoder() if ids else None
         return Prompt(defused(marked), encoder.encode(marked) if encoder else None, request.notes)
 
@@ -96,7 +93,7 @@ class LoadedModel:
         options: Mapping[str, Any] | None = None,
     ) -> str:
         request = Request(messages, tools, thinking, None, options)
-        marked = self._prompter(request).render(request, self.wire_format, self._control.turns, self._control.turns)
+        marked = self._marked(request, guard_markup=False)
         for note in request.notes:
             warnings.warn(note, stacklevel=3)
         return defused(marked)
@@ -104,13 +101,15 @@ class LoadedModel:
     def parser(self, tools: Iterable[Any] | None = None, *, prompt: str = "", **options: Any) -> Parser:
         return Parser(self.wire_format, tools, prompt=prompt, **options)
 
-    def _prompter(self, request: Request) -> Prompter:
+    def _marked(self, request: Request, *, guard_markup: bool) -> str:
         if self._for_tools is None or self._for_chat is None:
             raise ModelError(
                 f"{self.name} has no Jinja chat template, so its output can be parsed but no prompt can be rendered. "
                 "Give a template with --chat-template (chat_template=)."
             )
-        return self._for_tools if request.tools else self._for_chat
+        control, taught = self._control, self.detection.source == "taught"
+        voice = Voice(self.wire_format, taught, control.turns, control.all if guard_markup else control.turns)
+        return (self._for_tools if request.tools else self._for_chat).render(request, voice)
 
     @cached_property
     def _control(self) -> ControlTokens:

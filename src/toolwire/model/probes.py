@@ -1,20 +1,22 @@
 """Renders a probe turn through a template, and cuts out the text that the model would have written."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from toolwire.format.spec import Format
 from toolwire.model.conversation import read_conversation
-from toolwire.model.habits import AGAIN, ANSWER, ASK, RESULT, SYSTEM, Data
+from toolwire.model.data import Data
+from toolwire.model.habits import AGAIN, ANSWER, ASK, RESULT, SYSTEM
 from toolwire.model.history import History
 from toolwire.model.markers import TAG, inner_text
 from toolwire.model.prompting import Prompter
-from toolwire.model.sandbox import Template
+from toolwire.model.sandbox import Bottomless, Template
 
 _UNIT = re.compile(rf"{TAG.pattern}|\w+|.", re.DOTALL)
-_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", type(None): "null"}
+_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,8 @@ def _schema(value: Any) -> Data:
         return {"type": "object", "properties": properties, "required": list(value)}
     if isinstance(value, list):
         return {"type": "array", "items": _schema(value[0] if value else "")}
+    if value is None:
+        return {"anyOf": [{"type": "integer"}, {"type": "null"}]}
     return {"type": _TYPES[type(value)]}
 
 
@@ -80,7 +84,11 @@ class Prober:
             options = {} if thinking is None else self._prompter.thinking.options(thinking, None, [])
             fitted = History(self._habits, None, []).fit(read_conversation(messages, "", []))
             tools = tools or self._habits.no_tools
-            self._renders[key] = self._habits.attempt(fitted, tools, add_generation_prompt=generation_prompt, **options)
+            try:
+                text = self._habits.attempt(fitted, tools, add_generation_prompt=generation_prompt, **options)
+            except Bottomless:
+                text = None
+            self._renders[key] = text
         return self._renders[key]
 
     def sample(self, probe: Probe) -> Sample | None:
@@ -102,15 +110,18 @@ class Prober:
 
     def stop_markers(self, format: Format) -> tuple[str, ...]:
         """What follows a turn, whether it comes last or not, that is not one of the format's markers inside a turn."""
+        found = [*self.terminators(format), *self.terminators(format, _CALL, "Qvalue7"), self.eos_token]
+        return tuple(token for token in dict.fromkeys(found) if token not in inner_text(format))
+
+    def terminators(self, format: Format, probe: Probe = _ANSWER, last: str = ANSWER) -> list[str]:
+        """The first marker after `last`, the probe's final words."""
         known = sorted(filter(None, {*format.end, *self._tokens, self.eos_token}), key=len, reverse=True)
         marker = re.compile("|".join([*map(re.escape, known), TAG.pattern]))
-        inner, found = inner_text(format), []
-        for probe, last in [(_ANSWER, ANSWER), *[(_CALL, "Qvalue7")] * self.renders_calls]:
-            sample = self.sample(probe)
-            for text in self.continued(probe), sample and sample.text:
-                tail = text.rpartition(last)[2] if text and last in text else ""
-                found += [token for token in marker.findall(tail) if token not in inner][:1]
-        return tuple(token for token in dict.fromkeys([*found, self.eos_token]) if token not in inner)
+        inner, sample, found = inner_text(format), self.sample(probe), []
+        for text in (self.continued(probe), sample.text) if sample and last in sample.text else ():
+            tail = text.rpartition(last)[2] if text and last in text else ""
+            found += [token for token in marker.findall(tail) if token not in inner][:1]
+        return found
 
     def _cut(self, probe: Probe, following: list[Data]) -> Sample | None:
         calls = [{"id": call.id, "function": {"name": call.name, "arguments": call.arguments}} for call in probe.calls]
@@ -125,6 +136,8 @@ class Prober:
         cut = whole.index(ASK) + len(ASK)
         for unit in _UNIT.findall(prompt.partition(ASK)[2]):
             if not whole.startswith(unit, cut):
+                while unicodedata.category(whole[cut - 1]) in ("Ps", "Pi"):  # Two markers may share a bracket.
+                    cut -= 1
                 break
             cut += len(unit)
         return Sample(whole[:cut], whole[cut:])

@@ -1,19 +1,19 @@
 """From a request to a marked prompt, through one template."""
 
-import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from toolwire.errors import InputError
 from toolwire.format.spec import Format
-from toolwire.model.control import MARK, Marker, private_mark
-from toolwire.model.conversation import Message, plain, read_conversation
-from toolwire.model.habits import Data, Habits
+from toolwire.model.control import MARK
+from toolwire.model.conversation import Message, read_conversation
+from toolwire.model.data import Data, plain, private_mark, read_object
+from toolwire.model.habits import Habits
 from toolwire.model.history import History
-from toolwire.model.sandbox import Rejected, Template
+from toolwire.model.sandbox import Bottomless, Rejected, Template
 from toolwire.model.teaching import describe_tools
 from toolwire.model.thinking import Thinking
 from toolwire.parsing.tools import read_tools
@@ -33,6 +33,25 @@ class Request:
     notes: list[str] = field(default_factory=list)  # Filled in with whatever could not be honoured.
 
 
+@dataclass(frozen=True)
+class Voice:
+    """How a model is spoken to."""
+
+    format: Format
+    taught: bool
+    own: Callable[[str], str]  # Marks control tokens in the text of the operator and the model,
+    foreign: Callable[[str], str]  # and in that of users and tools.
+
+
+@dataclass(frozen=True)
+class _Offer:
+    """One way to tell the model about its tools: through the template, or in the system prompt."""
+
+    tools: list[Data] | None
+    instructions: str = ""
+    notes: tuple[str, ...] = ()
+
+
 class Prompter:
     def __init__(self, template: Template) -> None:
         self.habits = Habits(template)
@@ -41,72 +60,56 @@ class Prompter:
     def thinking(self) -> Thinking:
         return Thinking(self.habits)
 
-    def render(self, request: Request, format: Format | None, own: Marker | None, foreign: Marker | None) -> str:
-        """`own` marks the text of the operator and the model, and `foreign` that of users and tools."""
-        mark_own, mark_foreign = own or str, foreign or str
-        options = self._options(request, mark_own)
-        tools = plain(_chat_tools(request.tools), mark_foreign)
-        given = list(request.messages) if isinstance(request.messages, Iterable) else request.messages
-        given = request.messages if isinstance(request.messages, str | Mapping) else given
-
-        def attempt(tools: list[Data], native: bool) -> str:
-            notes: list[str] = []
+    def render(self, request: Request, voice: Voice) -> str:
+        options = self._options(request, voice)
+        tools = plain(_chat_tools(request.tools), voice.foreign)
+        given = list(request.messages) if isinstance(request.messages, Iterator) else request.messages
+        rejections = []
+        for offer in self._offers(tools, voice):
+            notes = list(offer.notes)
             messages = read_conversation(given, self.habits.joiner, notes)
             for message in messages:
-                _mark(message, mark_foreign if message.role in ("user", "tool") else mark_own, mark_foreign)
-            prompt = self._render(messages, tools, native, format, dict(options), notes)
-            request.notes += dict.fromkeys(note.replace(MARK, "") for note in notes)
-            return prompt
-
-        native = self.habits.shows_tools or format is None
-        try:
-            prompt = attempt(tools, native)
-        except Rejected as rejection:
-            # Templates that walk a schema by hand trip over a missing description, or a keyword that they do not know.
-            if not (tools and native and format):
-                raise
+                _mark(message, voice)
             try:
-                prompt = attempt([_completed(tool) for tool in tools], native=True)
-            except Rejected:
-                try:
-                    prompt = attempt(tools, native=False)
-                except Rejected:
-                    raise rejection from None
-                request.notes.append("The chat template cannot print these tools, so the system prompt lists them.")
-        try:
-            prompt.encode()
-        except UnicodeEncodeError:
-            request.notes.append("Lone surrogates in the conversation were replaced by U+FFFD.")
-            prompt = _SURROGATE.sub("\ufffd", prompt)
-        return prompt
+                prompt = self._render(messages, offer, voice.format, plain(options), notes)
+            except (Rejected, Bottomless) as rejection:
+                rejections.append(rejection)
+                continue
+            request.notes += dict.fromkeys(note.replace(MARK, "") for note in notes)
+            return _encodable(prompt, request.notes)
+        raise type(rejections[0])(str(rejections[0]).replace(MARK, ""))
 
-    def _options(self, request: Request, mark: Any) -> Data:
+    def _offers(self, tools: list[Data], voice: Voice) -> Iterator[_Offer]:
+        """Templates that walk a schema by hand trip over a missing description, or a keyword that they do not know."""
+        none = plain(self.habits.no_tools)
+        if not tools:
+            yield _Offer(none)
+        elif voice.taught or not self.habits.shows_tools:
+            yield _Offer(none, describe_tools(tools, voice.format))
+        else:
+            yield _Offer(tools)
+            yield _Offer([_completed(tool) for tool in tools])
+            note = "The chat template cannot print these tools, so the system prompt lists them."
+            yield _Offer(none, describe_tools(tools, voice.format), (note,))
+
+    def _options(self, request: Request, voice: Voice) -> Data:
         if not isinstance(request.options, Mapping | None):
             raise InputError("The template's options must be an object.")
-        given = plain(request.options or {}, mark)
+        given: Data = plain(request.options or {}, voice.own)
         if taken := {"messages", "tools"} & given.keys():
             raise InputError(f"{min(taken)} cannot be given as an option of the template.")
-        options = {"add_generation_prompt": not given.get("continue_final_message")}
+        options: Data = {"add_generation_prompt": not given.get("continue_final_message")}
         if request.thinking is not None or request.effort:
             options |= self.thinking.options(request.thinking, request.effort, request.notes)
-        return options | given  # type: ignore[no-any-return]
+        return options | given
 
-    def _render(
-        self,
-        messages: list[Message],
-        tools: list[Data],
-        native: bool,
-        format: Format | None,
-        options: Data,
-        notes: list[str],
-    ) -> str:
+    def _render(self, messages: list[Message], offer: _Offer, format: Format, options: Data, notes: list[str]) -> str:
         witnesses = [(message.role, word[0]) for message in messages if (word := _witness(message))]
         if continues := options.pop("continue_final_message", False):
             messages[-1].text += _END
         history = History(self.habits, format, notes)
-        fitted = history.fit(messages, describe_tools(tools, format) if tools and format and not native else "")
-        shown = tools if tools and native else plain(self.habits.no_tools)
-        prompt = history.finish(self.habits.template.render(options | {"messages": fitted, "tools": shown}))
+        fitted = history.fit(messages, offer.instructions)
+        prompt = history.finish(self.habits.template.render(options | {"messages": fitted, "tools": offer.tools}))
         if continues:
             if _END not in prompt:
                 raise InputError("The chat template does not print the last message, so it cannot be continued.")
@@ -127,28 +130,31 @@ def _witness(message: Message) -> re.Match[str] | None:
     return _WORD.search(message.text[-200:].replace(MARK, " ").rpartition(">")[2])
 
 
-def _mark(message: Message, mark: Any, mark_foreign: Any) -> None:
+def _encodable(prompt: str, notes: list[str]) -> str:
+    try:
+        prompt.encode()
+    except UnicodeEncodeError:
+        notes.append("Lone surrogates in the conversation were replaced by U+FFFD.")
+        return _SURROGATE.sub("\ufffd", prompt)
+    return prompt
+
+
+def _mark(message: Message, voice: Voice) -> None:
+    mark = voice.foreign if message.role in ("user", "tool") else voice.own
     message.text, message.reasoning = mark(message.text), mark(message.reasoning)
     message.extra = plain(message.extra, mark) if message.extra else message.extra
     for call in message.calls:
-        call.id, call.name = mark_foreign(call.id), mark_foreign(call.name)
+        call.id, call.name = voice.foreign(call.id), voice.foreign(call.name)
         call.text = call.text and mark(call.text)
         if call.arguments and (marked := plain(call.arguments, mark)) != call.arguments:
             call.arguments = marked
-            if call.text and not _spells(call.text, marked):  # It hides a token behind an escape such as \u003c.
+            if call.text and read_object(call.text) != marked:  # It hides a token behind an escape such as \u003c.
                 call.text = None
-
-
-def _spells(text: str, value: object) -> bool:
-    try:
-        return bool(json.loads(text) == value)
-    except ValueError:
-        return False
 
 
 def _chat_tools(tools: Any) -> list[Any]:
     """Tools in Chat Completions' shape stay as they are, down to the order of their keys."""
-    if isinstance(tools, Iterable) and not isinstance(tools, str | Mapping):
+    if isinstance(tools, Iterator | tuple):
         tools = list(tools)
     read = read_tools(tools)
     if not read:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from toolwire.format.spec import Format, holes
 from toolwire.format.writer import native_id
+from toolwire.model.markers import inner_text
 from toolwire.model.probes import Probe, ProbeCall, Prober, Sample
 from toolwire.parsing.parser import parse
 
@@ -48,13 +49,14 @@ class Fit:
 
 def round_trip(prober: Prober, format: Format, probes: Mapping[str, Probe] = PROBES) -> Fit:
     fit = Fit()
+    ends = [end for end in (*format.end, *prober.terminators(format)) if end not in inner_text(format)]
     format = replace(format, end=tuple(dict.fromkeys((*format.end, *prober.stop_markers(format)))))
     for subject, probe in probes.items():
         if "name" in holes(format.call_id):
             calls = (replace(call, id=native_id(format, call.name, n)) for n, call in enumerate(probe.calls))
             probe = replace(probe, calls=tuple(calls))
         sample = prober.sample(probe)
-        shown = sample and _shown(probe, sample)
+        shown = sample and _shown(probe, sample.text, ends)
         if sample is None or shown is None or not (shown.calls or shown.content):
             fit.losses.append(f"{subject}: the template does not render it")
         elif _reads(format, sample, shown, repair=False):
@@ -68,13 +70,20 @@ def round_trip(prober: Prober, format: Format, probes: Mapping[str, Probe] = PRO
     return fit
 
 
-def _shown(probe: Probe, sample: Sample) -> Probe:
-    """As much of the probe as the render holds."""
+def _shown(probe: Probe, text: str, ends: list[str]) -> Probe:
+    """As much of the probe as the render holds in one turn."""
+    for end in ends:
+        text = text.partition(end)[0]
     return Probe(
-        tuple(call for call in probe.calls if call.name in sample.text),
-        probe.content if probe.content in sample.text else "",
-        probe.reasoning if probe.reasoning in sample.text else "",
+        tuple(call for call in probe.calls if call.name in text),
+        probe.content if probe.content in text else "",
+        probe.reasoning if probe.reasoning in text else "",
     )
+
+
+def loses_types(prober: Prober) -> bool:
+    number, string = (prober.sample(_values(count=value)) for value in (3, "3"))
+    return number is not None and string is not None and number.text == string.text
 
 
 def _template_at_fault(format: Format, sample: Sample, shown: Probe) -> bool:

@@ -21,6 +21,7 @@ from jinja2.visitor import NodeTransformer
 
 from toolwire.errors import InputError, ModelError
 from toolwire.model.budget import BUDGET, Budget, refusal, settled
+from toolwire.model.data import dumps
 
 MAX_SOURCE = 200_000
 _MAX_LAYOUT = 16
@@ -33,6 +34,10 @@ _REFUSED_METHODS = frozenset({"encode", "translate", "maketrans", "to_bytes", "f
 
 class Rejected(InputError):
     """The template raised an error over this conversation."""
+
+
+class Bottomless(ModelError):
+    """The template recursed without end. Honest ones do that over a schema that they were not written for."""
 
 
 class _Generation(Extension):
@@ -134,7 +139,7 @@ def _tojson(
     for layout in (indent or 0, *(separators or ())):
         if (layout if isinstance(layout, int) else len(layout)) > _MAX_LAYOUT:
             raise refusal("builds a huge value")
-    return json.dumps(value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
+    return dumps(value, ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
 
 
 def _raise_exception(message: object) -> NoReturn:
@@ -258,7 +263,7 @@ class Template:
         except ModelError:
             raise
         except RecursionError:
-            raise refusal("recurses too deeply") from None
+            raise Bottomless(*refusal("recurses too deeply").args) from None
         except (OverflowError, MemoryError):
             raise refusal("builds a huge value") from None
         except Exception as cause:  # A template is a program, and can raise anything.
