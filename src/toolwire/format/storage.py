@@ -14,6 +14,7 @@ __all__ = ["check_format", "format_from_json", "format_to_json", "load_format", 
 
 VERSION = 1
 _BODIES: dict[str, type] = {"literal": LiteralBody, "envelope": EnvelopeBody, "tagged": TaggedBody}
+_KINDS = {body: kind for kind, body in _BODIES.items()}
 
 
 def format_to_json(format: Format) -> str:
@@ -55,7 +56,7 @@ def _plain(value: Any) -> Any:
         return value[0] if len(value) == 1 and isinstance(value[0], str) else [_plain(item) for item in value]
     if not is_dataclass(value):
         return value
-    kind = {"kind": name for name, body in _BODIES.items() if isinstance(value, body)}
+    kind = {"kind": _KINDS[type(value)]} if type(value) in _KINDS else {}
     given = (field.name for field in fields(value) if getattr(value, field.name) != field.default)
     return kind | {name: _plain(getattr(value, name)) for name in given}
 

@@ -14,6 +14,7 @@ from toolwire.parsing.values import to_json
 
 _PUNCTUATION = Markers({character: (character,) for character in "{}(:,"})
 _WORD = Markers({"word": ('"{key}"', "'{key}'"), "}": ("}",)})
+_FIRST_KEYWORD = Markers({"keyword": ("{name}=", ")")})
 _IGNORED_KEYS = ("type", "id")
 
 
@@ -30,6 +31,10 @@ def read_literal(call: Call, body: LiteralBody, head: Hit) -> Steps[None]:
             return
         raise unexpected(hit, "Its argument list")
     if open_ended:
+        if call.must_be_declared and dialect.python:  # Prose has brackets and parentheses too, but no keywords.
+            call.admit(name)
+            if (first := (yield Expect(_FIRST_KEYWORD))).role != "keyword":
+                raise unexpected(first, "A keyword")
         call.begin(name, head.holes.get("id", ""))
     call.source.seek(hit.start)
 

@@ -28,7 +28,8 @@ class Explanation:
 
 class _Explainer(Parser):
     def explain(self, text: str, finish: Literal["stop", "length"]) -> Explanation:
-        self._output.spans = strokes = []
+        strokes: list[tuple[str, int, int]] = []
+        self._output.spans = strokes
         self.feed(text)
         self.finish(finish)
         # A later stroke covers an earlier one, as when a call turns out to be content.

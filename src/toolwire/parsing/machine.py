@@ -10,14 +10,13 @@ from toolwire.parsing.markers import Hit, Markers
 from toolwire.parsing.output import Channel, Output, Prose
 from toolwire.parsing.plan import Opener, Plan
 from toolwire.parsing.quoting import Quoting
-from toolwire.parsing.readers import EOF, LIMIT, Expect, Peek, Steps, Until
+from toolwire.parsing.readers import EOF, LIMIT, Expect, Steps, Until
 from toolwire.parsing.section import Section, Verdict
 from toolwire.parsing.source import Source
 
 # "header" is the place between two regions, where the next one may announce itself.
 Region = Literal["header", "reasoning", "content", "done"]
 
-_NEXT_CHARACTER = Peek()
 _INSIDE_JSON = re.compile(r'(?:"\s*:|[\[,])\s*\Z')
 _RESCANS = 4  # Times the output's length that failed trials may make us read again.
 
@@ -132,10 +131,7 @@ class Machine:
             prose.flush()
             self.ran_out = hit.role == EOF and source.offset == source.size
             return "done"
-        quoted = False
-        if quoting.inline(hit) or (quoting.fence and hit.role != "close"):
-            _, following = yield _NEXT_CHARACTER
-            quoted = bool(following) if quoting.fence and hit.role != "close" else following == "`"
+        quoted = yield from quoting.covers(hit, ends_turn=hit.role in ("end", "run on"))
         if quoted or (hit.role == "stray closer" and not self._closer_owed):
             self._text(prose, hit.start, hit.end)
             return None
@@ -181,10 +177,10 @@ class Machine:
         if verdict == "truncated":
             self.ran_out = True
             return "done"
-        if section.completed:
+        if section.completed or (section.named and opener.kind == "wrapped"):
             self._past_call, self._closer_owed = True, section.closer_owed
             self._limit = None if self._max_prose is None else source.offset + self._max_prose
-            if section.ends_turn or not self._options.parallel_calls:
+            if section.ends_turn or (section.completed and not self._options.parallel_calls):
                 return "done"
         return "header" if verdict == "complete" or self._plan.routed else "content"
 

@@ -4,7 +4,7 @@ import re
 
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.markers import Hit
-from toolwire.parsing.readers import Peek, Steps
+from toolwire.parsing.readers import NEXT_CHARACTER, Peek, Steps
 from toolwire.parsing.source import Source
 
 _REST_OF_FENCE = {mark: Peek(rf"{mark}{{0,{MAX_LAYOUT}}}[\w+#.-]{{0,32}}") for mark in "`~"}
@@ -24,6 +24,18 @@ class Quoting:
 
     def inline(self, hit: Hit) -> bool:
         return bool(_OPENING_BACKTICK.search(self._before(hit, 2)))
+
+    def covers(self, hit: Hit, ends_turn: bool) -> Steps[bool]:
+        """Whether a marker that opens no call is only mentioned. The last thing in the output never is."""
+        fenced = bool(self.fence) and hit.role != "close"
+        mid_sentence = ends_turn and self._before(hit, 1) in (" ", '"', "'")
+        inline = self.inline(hit)
+        if not (fenced or mid_sentence or inline):
+            return False
+        _, following = yield NEXT_CHARACTER
+        return bool(following) and (
+            fenced or (mid_sentence and following in " .,;:)\"'") or (inline and following == "`")
+        )
 
     def read_fence(self, hit: Hit) -> Steps[str]:
         """Reads on from three marks to the end of their run, and gives the whole run."""

@@ -67,7 +67,7 @@ class Expect(Reader):
         undecided = position == len(text) or self._markers.beginning.match(text, position)
         if undecided and not source.finish:
             return None
-        if match := self._markers.whole.match(text, position):
+        if not (undecided and source.finish == "length") and (match := self._markers.whole.match(text, position)):
             source.position = match.end()
             return self._markers.hit(match, offset)
         if undecided:
@@ -89,7 +89,7 @@ class Until(Reader):
     def read(self, source: Source) -> Hit | None:
         text, position = source.text, source.position
         base = source.size - len(text)
-        stop, match = self._markers.search(text, position, source.finish is not None)
+        stop, match = self._markers.search(text, position, source.finish == "stop")
         passed = self._limit is not None and base + stop > self._limit
         if passed:
             stop = max(position, (self._limit or 0) - base)
@@ -127,6 +127,9 @@ class Peek(Reader):
         if end == len(source.text) and not source.finish:
             return None
         return source.text[source.position : end], source.text[end : end + 1]
+
+
+NEXT_CHARACTER = Peek()
 
 
 class Skip(Reader):

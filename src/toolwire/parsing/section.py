@@ -10,7 +10,7 @@ from toolwire.parsing.limits import MAX_LAYOUT, MAX_NOISE
 from toolwire.parsing.markers import Hit, Markers
 from toolwire.parsing.output import Channel, Output
 from toolwire.parsing.plan import CallPlan, TaggedPlan
-from toolwire.parsing.readers import EOF, OTHER, Expect, Peek, Steps, Until
+from toolwire.parsing.readers import EOF, NEXT_CHARACTER, OTHER, Expect, Steps, Until
 from toolwire.parsing.source import Source
 from toolwire.parsing.tagged import TaggedReader
 
@@ -18,7 +18,6 @@ from toolwire.parsing.tagged import TaggedReader
 Verdict = Status | Literal["absent"]
 
 _LIST = Markers({"[": ("[",)})
-_NEXT_CHARACTER = Peek()
 
 
 class Section:
@@ -134,7 +133,7 @@ class Section:
         doubtful = plan.kind == "orphan" and hit.role != "section close"
         if hit.role == OTHER:
             # After a literal, words are prose. After a tag, or as punctuation, they may be more of the arguments.
-            _, character = yield _NEXT_CHARACTER
+            _, character = yield NEXT_CHARACTER
             doubtful |= isinstance(plan, TaggedPlan) or character in ",:;}])\"'"
         if hit.role != EOF:
             source.seek(end)

@@ -79,7 +79,7 @@ class TaggedReader:
         return STRING if opener.holes["type"] == self._plan.body.string_type else NOT_STRING
 
     def _raw(self, opener: Hit, markers: Markers, value: RawValue) -> Steps[tuple[Hit, Hit]]:
-        spelled_out = self._call.options.spelled_out
+        spelled_out, passed_closer = self._call.options.spelled_out, False
         while True:
             closer = yield Until(markers, value)
             if closer.role == EOF:
@@ -87,8 +87,11 @@ class TaggedReader:
             if not (spelled_out and spelled_out(closer.start, closer.end)):
                 if closer.role != "value close":
                     following = yield from self._in_place_of_closer(closer)
+                    if following and passed_closer:
+                        self._source.seek(closer.start)
+                        raise Broken("A value's closer is followed by stray text, so its end has two readings.")
                 elif closer.holes.get("key") in (None, opener.holes["key"]):
-                    following = yield from self._continuation()
+                    following, passed_closer = (yield from self._continuation()), True
                 else:
                     following = None
                 if following:
