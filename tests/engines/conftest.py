@@ -2,4 +2,8 @@
 
 from importlib.metadata import distributions
 
+import pytest
+
+pytest.register_assert_rewrite("tests.support.plugin_behaviour")
+
 collect_ignore = [engine for engine in ("sglang", "vllm") if not any(distributions(name=engine))]

@@ -1,0 +1,102 @@
+"""The model behind an engine's tokenizer."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any
+
+from toolwire.errors import ModelError
+from toolwire.format.registry import FormatLike
+from toolwire.format.spec import Format, fill
+from toolwire.model.loaded import model_from_template
+from toolwire.model.markers import inner_text
+from toolwire.model.sources import AddedToken, named_templates
+from toolwire.parsing.prompt import reasoning_is_open
+from toolwire.parsing.tokens import TokenParser, added_tokens, decode
+from toolwire.parsing.tools import Tools
+
+FormatChoice = FormatLike | None
+
+FORMAT_VARIABLE = "TOOLWIRE_FORMAT"
+_PROMPT_TAIL = 1024  # Tokens. Only its tail says in what state a prompt leaves the model.
+
+
+@dataclass(frozen=True)
+class Served:
+    """What the plugins need to know of a model."""
+
+    tokenizer: Any
+    format: Format  # With the model's own stop markers.
+    tokens: dict[str, int]  # The added tokens.
+    stop_ids: frozenset[int]  # Always end the turn.
+    last_words: tuple[str, ...]  # Output that ends with one of these stopped by itself.
+
+    @property
+    def prose(self) -> Format:
+        """The format for a request that offers no tools, in which a call is only text."""
+        return replace(self.format, calls=())
+
+    @property
+    def reasoning_markers(self) -> tuple[str, str]:
+        """As they are written, without layout. Empty if the format has no reasoning."""
+        return fill(self.format.reasoning.open).strip(), fill(self.format.reasoning.close).strip()
+
+    @property
+    def closer_ids(self) -> frozenset[int]:
+        """Closers after which nothing follows, where one token spells them."""
+        calls = self.format.calls[0]
+        closers = map(str.strip, calls.section.close if calls.ends_turn else ())
+        return frozenset(self.tokens[close] for close in closers if close in self.tokens)
+
+    @cached_property
+    def final_tokens(self) -> dict[int, str]:
+        """The text of each token that generation may have stopped at."""
+        ids = self.stop_ids | self.closer_ids
+        words = set(self.last_words)
+        return {id: text for text, id in self.tokens.items() if id in ids or text in words}
+
+    def prompt_tail(self, ids: Any) -> str:
+        return decode(self.tokenizer, ids[-_PROMPT_TAIL:])
+
+    def token_parser(self, tools: Tools, prompt: str, stop_ids: Iterable[int] = (), **options: Any) -> TokenParser:
+        stops = self.stop_ids.union(stop_ids)
+        return TokenParser(self.format, self.tokenizer, tools, prompt=prompt, stop_ids=stops, **options)
+
+    def opens_reasoning(self, prompt: str) -> bool:
+        return reasoning_is_open(self.format, prompt)
+
+
+def served(tokenizer: Any, format: FormatChoice = None) -> Served:
+    """Engines build several parsers for each request, so detection runs once for a tokenizer and is kept."""
+    templates = named_templates(getattr(tokenizer, "chat_template", None), "the tokenizer")
+    template = templates.get("tool_use") or templates.get("default") or ""
+    return _detect(tokenizer, template, format or os.environ.get(FORMAT_VARIABLE) or None)
+
+
+@lru_cache(maxsize=16)
+def _detect(tokenizer: Any, template: str, format: FormatChoice) -> Served:
+    added = {token.content: AddedToken(id, token.special) for id, token in added_tokens(tokenizer).items()}
+    try:
+        model = model_from_template(
+            template,
+            name=getattr(tokenizer, "name_or_path", "") or "this model",
+            bos_token=getattr(tokenizer, "bos_token", None) or "",
+            eos_token=getattr(tokenizer, "eos_token", None) or "",
+            added_tokens=added,
+            response_template=getattr(tokenizer, "response_template", None),
+            format=format,
+        )
+    except ModelError as error:
+        raise ModelError(f"{error} Inside an engine, {FORMAT_VARIABLE} names the format.") from None
+    wire = model.wire_format
+    markup = "\n".join([inner_text(wire), *wire.run_on])
+    # An engine also stops at tokens that only the model's generation settings name. Those are special, and no markup.
+    unused = (text for text, token in added.items() if token.special and text.strip() and text not in markup)
+    return Served(
+        tokenizer,
+        wire,
+        {text: token.id for text, token in added.items()},
+        frozenset(model.stop_ids),
+        tuple(dict.fromkeys((*(end.strip() for end in wire.end), *unused))),
+    )

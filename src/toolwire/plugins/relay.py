@@ -1,0 +1,59 @@
+"""One output's way through a parser inside a server, which gives text but never says why it ended."""
+
+import logging
+import re
+import secrets
+import string
+from collections.abc import Iterable, Sequence
+
+from toolwire.format.spec import Format, holes
+from toolwire.format.writer import native_id
+from toolwire.parsing.events import Event, Problem
+from toolwire.parsing.hosted import HostedParser
+from toolwire.parsing.problems import CODES, REPAIRS
+from toolwire.parsing.tools import Tools
+from toolwire.plugins.detection import Served
+
+logger = logging.getLogger("toolwire")
+
+
+class Relay:
+    """The only evidence of a natural stop is a stop token at the very end. Without one, the output counts as cut."""
+
+    def __init__(self, model: Served, tools: Tools, *, calls: bool = True, prompt: str = "") -> None:
+        self.parser = HostedParser(model.format if calls else model.prose, tools, prompt=prompt)
+        self._last_words = model.last_words
+        self._last_characters = {word[-1:] for word in model.last_words}
+        self._held = ""  # Kept from the parser, which would read a stop token inside an unclosed string as data.
+
+    def feed(self, text: str) -> Sequence[Event]:
+        if not text:
+            return ()
+        text, self._held = self._held + text, ""
+        if text[-1] in self._last_characters and text.endswith(self._last_words):
+            self._held = max(filter(text.endswith, self._last_words), key=len)
+            text = text.removesuffix(self._held)
+        return self.parser.feed(text)
+
+    def finish(self) -> Sequence[Event]:
+        return self.parser.finish("stop" if self._held or self.parser.done else "length")
+
+
+def report(problems: Iterable[Problem]) -> None:
+    """No engine has a field for problems, so they go to its log, without the model's text."""
+    for problem in problems:
+        level = logging.INFO if problem.code in REPAIRS else logging.WARNING
+        logger.log(level, "%s: %s", problem.code, CODES[problem.code])
+
+
+def history_id(format: Format, name: str, position: int, written: str = "") -> str:
+    """A call's id, fit for the engine's own rendering of the next prompt, which restores nothing.
+
+    A template that reads the tool's name from the id needs the native one. The strictest of the others takes nine
+    letters and digits, so all of them get that.
+    """
+    if "name" not in holes(format.call_id):
+        return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
+    counter = re.search(r"[0-9]{1,9}\Z", written)
+    # The model's own counter stands, unless an earlier call has that number.
+    return native_id(format, name, max(position, int(counter[0]) if counter else 0))

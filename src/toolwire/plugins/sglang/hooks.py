@@ -1,0 +1,76 @@
+"""What SGLang's detectors cannot reach: the request, the prompt and the ids of calls.
+
+Each hook leaves a server that runs another parser as it was.
+"""
+
+from typing import Any
+
+from sglang.srt.plugins.hook_registry import HookRegistry, HookType
+
+from toolwire.errors import ToolwireError
+from toolwire.plugins.detection import served
+from toolwire.plugins.relay import history_id
+from toolwire.plugins.sglang.calls import offered_tools
+from toolwire.plugins.sglang.reasoning import ToolwireReasoningDetector
+
+_CHAT = "sglang.srt.entrypoints.openai.serving_chat.OpenAIServingChat"
+_REASONING = "sglang.srt.parser.reasoning_parser.ReasoningParser"
+
+
+def add_hooks() -> None:
+    HookRegistry.register(f"{_CHAT}._process_messages", _adjust_request, HookType.AFTER)
+    HookRegistry.register(f"{_CHAT}._process_tool_call_id", _choose_id, HookType.AFTER)
+    HookRegistry.register(f"{_REASONING}.__init__", _give_prompt, HookType.AFTER)
+
+
+def _adjust_request(result: Any, server: Any, request: Any, *_: Any, **__: Any) -> None:
+    if "toolwire" not in (server.tool_call_parser, server.reasoning_parser):
+        return
+    model = served(server.tokenizer_manager.tokenizer)
+    request.skip_special_tokens = result.skip_special_tokens = False
+    request.chat_template_kwargs = (request.chat_template_kwargs or {}) | {"spaces_between_special_tokens": False}
+    if server.reasoning_parser == "toolwire":
+        # This makes SGLang keep the rendered prompt on the request, in each of its APIs.
+        result.uses_response_template = True
+        # A grammar waits for the end of reasoning, which comes for certain only if the prompt opened it.
+        ids = result.prompt_ids
+        prompt = model.prompt_tail(ids) if ids and not isinstance(ids, str) else ids or result.prompt
+        result.require_reasoning = model.opens_reasoning(prompt)
+
+    has_tools = server._tool_call_parsing_active(request)
+    reads_calls = has_tools and server.tool_call_parser == "toolwire"
+    reads_answer = not has_tools and server.reasoning_parser == "toolwire" and request.separate_reasoning
+    if reads_calls:
+        try:
+            offered_tools(server._effective_tools(request))
+        except ToolwireError as error:
+            raise ValueError(str(error)) from None  # SGLang answers this with status 400.
+    own_ending = result.stop or request.stop_token_ids or request.stop_regex or request.response_format
+    if (reads_calls or reads_answer) and not own_ending:
+        # Detectors see only text, so only the last token's text can show that the model stopped itself.
+        request.no_stop_trim = True
+    if not request.ignore_eos:
+        stops = model.stop_ids | model.closer_ids if reads_calls else model.stop_ids
+        request.stop_token_ids = list(dict.fromkeys([*(request.stop_token_ids or ()), *sorted(stops)]))
+
+
+def _choose_id(result: str, server: Any, call_item: Any, history_tool_calls_cnt: int) -> str:
+    if server.tool_call_parser != "toolwire":
+        return result
+    format = served(server.tokenizer_manager.tokenizer).format
+    return history_id(format, call_item.name, history_tool_calls_cnt + call_item.tool_index)
+
+
+def _give_prompt(
+    result: None,
+    parser: Any,
+    model_type: Any = None,
+    stream_reasoning: Any = None,
+    force_reasoning: Any = None,
+    request: Any = None,
+    *_: Any,
+    **options: Any,
+) -> None:
+    prompt = options.get("prefix") or getattr(request, "_response_parser_prefix", "")
+    if prompt and isinstance(parser.detector, ToolwireReasoningDetector):
+        parser.detector.prompt = prompt

@@ -1,0 +1,88 @@
+"""vLLM's second stage. In a stream it reads the whole turn, reasoning included."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from vllm.entrypoints.generate.base.protocol import DeltaMessage, ExtractedToolCallInformation, FunctionCall, ToolCall
+from vllm.exceptions import VLLMValidationError
+from vllm.parser.utils import count_history_tool_calls
+from vllm.sampling_params import StructuredOutputsParams
+from vllm.tool_parsers import ToolParser
+
+from toolwire.errors import ToolwireError
+from toolwire.grammar import build_grammar
+from toolwire.plugins.detection import served
+from toolwire.plugins.relay import Relay, history_id, report
+from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tools
+
+
+class ToolwireToolParser(ToolParser):  # type: ignore[misc]
+    supports_required_and_named = False  # Forced calls are written in the model's own format too.
+    engine_based_streaming = True  # Otherwise vLLM rebuilds the whole text for each token.
+
+    def __init__(self, tokenizer: Any, tools: Any = None) -> None:
+        super().__init__(tokenizer, tools)
+        self._model = served(tokenizer)
+        self._stream: DeltaStream | None = None
+
+    def adjust_request(self, request: Any) -> Any:
+        keep_markers(request)
+        try:
+            tools = offered_tools(request)
+            if tools and request.tool_choice not in (None, "auto"):
+                self._force_call(request)
+        except ToolwireError as error:
+            raise VLLMValidationError(str(error), parameter="tools") from None
+        if not request.stop and not request.stop_token_ids:
+            # A whole output comes without ids, so only its last token's text can show that the model stopped itself.
+            request.include_stop_str_in_output = True
+        if not request.ignore_eos:
+            stops = self._model.stop_ids | self._model.closer_ids if tools else self._model.stop_ids
+            request.stop_token_ids = list(dict.fromkeys([*(request.stop_token_ids or ()), *sorted(stops)]))
+        return request
+
+    def _force_call(self, request: Any) -> None:
+        choice = request.tool_choice
+        grammar = build_grammar(
+            self._model.format,
+            offered_tools(request),
+            syntax="xgrammar",
+            tool_choice=choice if isinstance(choice, str) else choice.model_dump(),
+            parallel_calls=request.parallel_tool_calls is not False,
+            tokens=self._model.tokens,
+        )
+        request.structured_outputs = StructuredOutputsParams(structural_tag=grammar.text)
+        # As with vLLM's own parsers, a forced call replaces the answer's format.
+        setattr(request, "response_format" if hasattr(request, "messages") else "text", None)
+
+    def extract_tool_calls(self, model_output: str, request: Any) -> ExtractedToolCallInformation:
+        tools = offered_tools(request)
+        relay = Relay(self._model, tools, calls=bool(tools))
+        relay.feed(model_output)
+        relay.finish()
+        turn = relay.parser.turn
+        report(turn.problems)
+        calls = [
+            ToolCall(
+                id=history_id(self._model.format, call.name, position, call.id),
+                function=FunctionCall(name=call.name, arguments=call.arguments),
+            )
+            for position, call in enumerate(turn.tool_calls, count_history_tool_calls(request) if tools else 0)
+        ]
+        return ExtractedToolCallInformation(tools_called=bool(calls), tool_calls=calls, content=turn.content or None)
+
+    def extract_tool_calls_streaming(
+        self,
+        previous_text: str,
+        current_text: str,
+        delta_text: str,
+        previous_token_ids: Sequence[int],
+        current_token_ids: Sequence[int],
+        delta_token_ids: Sequence[int],
+        request: Any,
+    ) -> DeltaMessage | None:
+        self._stream = self._stream or DeltaStream(self._model, request)
+        return self._stream.feed(delta_text, delta_token_ids)
+
+    def finish_streaming(self) -> DeltaMessage | None:
+        return self._stream.finish() if self._stream else None

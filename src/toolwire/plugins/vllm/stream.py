@@ -1,0 +1,73 @@
+"""Between vLLM's requests and deltas, and toolwire's tools and events."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from vllm.entrypoints.generate.base.protocol import DeltaFunctionCall, DeltaMessage, DeltaToolCall
+from vllm.parser.utils import count_history_tool_calls
+from vllm.tool_parsers.utils import get_function_tools
+
+from toolwire.parsing.events import Arguments, CallStart, Content, Event, Problem, Reasoning
+from toolwire.parsing.tools import Tool, read_tools
+from toolwire.plugins.detection import Served
+from toolwire.plugins.relay import Relay, history_id, report
+
+
+def offered_tools(request: Any) -> dict[str, Tool]:
+    """Empty where vLLM would throw a call away."""
+    if request is None or not request.tools or request.tool_choice == "none":
+        return {}
+    return read_tools(tool.model_dump() for tool in get_function_tools(request.tools)) or {}
+
+
+def keep_markers(request: Any) -> None:
+    request.skip_special_tokens = False
+    request.spaces_between_special_tokens = False
+
+
+class DeltaStream:
+    """Without a request, nothing is read as a call."""
+
+    def __init__(self, model: Served, request: Any = None, prompt: str = "") -> None:
+        tools = offered_tools(request)
+        self._model = model
+        self._relay = Relay(model, tools, calls=bool(tools), prompt=prompt)
+        self._earlier_calls = count_history_tool_calls(request) if tools else 0
+        self._withheld = ""
+
+    def feed(self, text: str, ids: Sequence[int]) -> DeltaMessage | None:
+        return self._delta(self._read(text, ids))
+
+    def finish(self, text: str = "", ids: Sequence[int] = ()) -> DeltaMessage | None:
+        return self._delta([*self._read(text, ids), *self._relay.feed(self._withheld), *self._relay.finish()])
+
+    def _read(self, text: str, ids: Sequence[int]) -> Sequence[Event]:
+        # The id of the token that stops generation arrives, but its text may not.
+        if ids:
+            self._withheld = self._model.final_tokens.get(ids[-1], "")
+        if self._withheld and text.endswith(self._withheld):
+            self._withheld = ""
+        return self._relay.feed(text)
+
+    def _delta(self, events: Sequence[Event]) -> DeltaMessage | None:
+        texts: dict[str, Any] = {}  # vLLM sends every field that is set, so only those with something to say are.
+        calls: list[DeltaToolCall] = []
+        for event in events:
+            match event:
+                case Content(text):
+                    texts["content"] = texts.get("content", "") + text
+                case Reasoning(text):
+                    texts["reasoning"] = texts.get("reasoning", "") + text
+                case Arguments(index, text) if calls and calls[-1].index == index:
+                    calls[-1].function.arguments += text
+                case Arguments(index, text):
+                    calls.append(DeltaToolCall(index=index, function=DeltaFunctionCall(arguments=text)))
+                case CallStart(index, written, name):
+                    id = history_id(self._model.format, name, self._earlier_calls + index, written)
+                    function = DeltaFunctionCall(name=name, arguments="")
+                    calls.append(DeltaToolCall(index=index, id=id, type="function", function=function))
+                case Problem():
+                    report([event])
+        if calls:
+            return DeltaMessage(**texts, tool_calls=calls)
+        return DeltaMessage(**texts) if texts else None

@@ -1,0 +1,66 @@
+import pytest
+
+from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, PluginBehaviour
+from tests.support.replies import OBAN, TIDES
+from tests.support.sglang_server import Refused, chat
+from tests.support.vocabulary import tokenizer_for
+
+
+class TestInsideSglang(PluginBehaviour):
+    chat = staticmethod(chat)
+
+    def asked(self, reply, name):
+        return reply.params.sampling_params[name]
+
+
+def test_a_grammar_waits_only_for_reasoning_that_the_prompt_opened():
+    for template, waits in ("qwen3_thinking_2507", True), ("qwen3", False), ("qwen2_5", False):
+        reply = chat(tokenizer_for("hermes", template), HERMES_CALL, tools=TIDES, tool_choice="required")
+        assert reply.params.require_reasoning == waits
+
+
+def test_with_stops_of_its_own_a_request_shows_no_natural_stop():
+    tokenizer, text = tokenizer_for("glm", "glm5"), "</think>" + GLM_CALL.removesuffix("</tool_call>")
+    assert chat(tokenizer, text, tools=TIDES).calls == OBAN
+    assert chat(tokenizer, text, tools=TIDES, stop=["never written"]).calls == []
+
+
+def test_a_call_that_broke_while_it_streamed_is_not_announced_as_one():
+    reply = chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL.partition("an")[0], tools=TIDES)
+    assert (reply.calls, reply.finish_reason) == ([], "stop")
+
+
+def test_reasoning_comes_in_one_piece_if_the_request_asks():
+    reply = chat(tokenizer_for("glm", "glm5"), "Look it up, then.</think>At six.", stream_reasoning=False)
+    assert [delta["reasoning_content"] for delta in reply.deltas if delta.get("reasoning_content")] == [reply.reasoning]
+    assert (reply.reasoning, reply.content) == ("Look it up, then.", "At six.")
+
+
+@pytest.mark.parametrize("step", [1, None])
+def test_reasoning_that_is_not_separated_keeps_its_markers(step):
+    text = "<think>\nHm.\n</think>\n\n" + HERMES_CALL
+    reply = chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, separate_reasoning=False, step=step)
+    assert reply.parsed == {"content": "<think>Hm.</think>", "reasoning": "", "calls": OBAN}
+
+
+@pytest.mark.parametrize("step", [1, None])
+def test_a_json_answer_comes_clean(step):
+    schema = {"type": "json_schema", "json_schema": {"name": "tide", "schema": {"type": "object"}}}
+    reply = chat(tokenizer_for("glm", "glm5"), 'Hm.</think>{"high": 6}', tools=TIDES, response_format=schema, step=step)
+    assert (reply.reasoning, reply.content) == ("Hm.", '{"high": 6}')
+
+
+def test_bad_tools_are_the_clients_error():
+    other = {"type": "function", "function": {"name": "tide_table", "parameters": {"type": "object"}}}
+    with pytest.raises(Refused, match=r"400.*tide_table"):
+        chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL, tools=[*TIDES, other])
+
+
+def test_a_server_with_another_parser_is_left_as_it_was():
+    reply = chat(
+        tokenizer_for("hermes", "qwen2_5"), HERMES_CALL, tools=TIDES, tool_parser="qwen", reasoning_parser=None
+    )
+    assert reply.calls == OBAN
+    assert reply.raw_calls[0]["id"].startswith("call_")
+    assert not reply.params.sampling_params["no_stop_trim"]
+    assert not reply.params.sampling_params["stop_token_ids"]
