@@ -5,8 +5,8 @@ import time
 from enum import Enum
 from typing import Any
 
-from toolwire.format.spec import Format, Pair
-from toolwire.format.writer import write_turn
+from toolwire.format.spec import Format, Pair, fill
+from toolwire.format.writer import native_id, write_turn
 from toolwire.model.budget import refusal
 from toolwire.model.conversation import REASONING_KEYS
 from toolwire.model.data import Data, plain
@@ -83,13 +83,24 @@ class Habits:
 
     def takes_inline_reasoning(self, format: Format) -> bool:
         """Whether the template expects reasoning inside the content, and adds no markers of its own round it."""
+        closer = fill(format.reasoning.close).strip()
+        if not (format.reasoning.open and closer and closer in self.template.source):
+            return False
         if format.reasoning not in self._inline:
-            closer = "".join(format.reasoning.close[:1]).strip()
             turn = self.says("assistant", write_turn(format, ANSWER, THOUGHT, []))
             turn = self._round(content=turn["content"])[0] if self.renders_calls and self.keeps_remark else turn
             text = (self.attempt([self._ask, turn], add_generation_prompt=False) or "").partition(ASK)[2]
-            self._inline[format.reasoning] = bool(closer) and closer in self.template.source and text.count(closer) == 1
+            self._inline[format.reasoning] = text.count(closer) == 1
         return self._inline[format.reasoning]
+
+    def counts_calls_by_turn(self, format: Format) -> bool:
+        """A template that makes its calls' ids itself may start from 0 in each turn, and the results must agree."""
+        return native_id(format, _NAMES[1], 0) in self._two_rounds
+
+    def forgets_later_rounds(self, format: Format) -> bool:
+        """Some templates print the content and the opener only for the conversation's first calls."""
+        opener = fill(format.calls[0].section.open).strip()
+        return bool(opener) and self._two_rounds.partition(ASK)[2].count(opener) == 1
 
     def _call(self, number: int, arguments: object = None, id: str = "") -> Data:
         if arguments is None:
@@ -174,17 +185,14 @@ class Habits:
         answered = [self.says("assistant", ANSWER), self.says("user", AGAIN)]
         beside = self.attempt([self._ask, *self._round(content=self.says("assistant", REMARK)["content"]), *answered])
         self.keeps_remark = in_order(beside, REMARK) and in_order(beside, _VALUES[0])
-        rounds = [self._ask, *self._round(), *self._round(self._call(1))]
-        self.two_rounds = self.attempt(rounds) or ""
-        self.second_name = _NAMES[1]
+        self._two_rounds = self.attempt([self._ask, *self._round(), *self._round(self._call(1))]) or ""
         self.takes_user_after_result = in_order(self.attempt([self._ask, *self._round(), answered[1]]), AGAIN)
 
     def _find_roles(self) -> None:
         system, answer, again = self.says("system", SYSTEM), self.says("assistant", ANSWER), self.says("user", AGAIN)
         self.takes_system = in_order(self.attempt([system, self._ask]), SYSTEM)
-        self.takes_system_before_result = not self.takes_results or in_order(
-            self.attempt([system, self._ask, *self._round()]), SYSTEM
-        )
+        before_result = self.attempt([system, self._ask, *self._round()]) if self.takes_results else SYSTEM
+        self.takes_system_before_result = self.takes_system and in_order(before_result, SYSTEM)
         self.takes_repeats = in_order(self.attempt([self._ask, again]), ASK, AGAIN)
         self.takes_empty_answer = self.attempt([self._ask, self.says("assistant", ""), again]) is not None
         self.late_roles = set()

@@ -51,6 +51,10 @@ class History:
         if not habits.takes_results:
             messages = self._results_as_user(messages)
         messages = self._alternate(messages)
+        for message in messages:
+            kept = habits.keeps_remark_with_reasoning if message.reasoning else habits.keeps_remark
+            if self._format and message.calls and message.text and not kept:
+                self._pin_remark(message, self._format)
         blocks = "blocks" in habits.reasoning_places and any(message.reasoning for message in messages)
         return [self._spelled(message, blocks) for message in messages]
 
@@ -79,24 +83,22 @@ class History:
 
     def _give_ids(self, messages: list[Message]) -> None:
         format, count, seen = self._format, 0, set[str]()
+        by_turn = format and self._habits.counts_calls_by_turn(format)
         for message in messages:
             for position, call in enumerate(message.calls):
                 if format and "name" in holes(format.call_id):
-                    call.id = native_id(format, call.name, position if self._counts_by_turn(format) else count)
+                    call.id = native_id(format, call.name, position if by_turn else count)
                 elif not call.id or call.id in seen or (self._habits.needs_short_ids and not _is_short(call.id)):
                     # It depends on nothing later in the conversation, so the prefix cache survives.
                     call.id = hashlib.sha256(f"{count} {call.id!a}".encode()).hexdigest()[:9]
                 seen.add(call.id)
                 count += 1
 
-    def _counts_by_turn(self, format: Format) -> bool:
-        """A template that makes its calls' ids itself may start from 0 in each turn, and the results must agree."""
-        return native_id(format, self._habits.second_name, 0) in self._habits.two_rounds
-
     def _write_turns(self, messages: list[Message], format: Format) -> None:
         """Whatever the template has no field for goes into the content, in the model's own format."""
         habits = self._habits
         asked = max((number for number, message in enumerate(messages) if message.role == "user"), default=0)
+        called = False
         for number, message in enumerate(messages):
             if message.role != "assistant":
                 continue
@@ -109,14 +111,13 @@ class History:
                     self._notes.append("This chat template has no place for past reasoning, so it is left out.")
                 elif number > asked:  # Like the templates, keep only what was thought since the last question.
                     reasoning = message.reasoning
-            if message.calls and not habits.renders_calls:
+            forgotten = called and message.text and habits.forgets_later_rounds(format)
+            called = called or bool(message.calls)
+            if message.calls and (forgotten or not habits.renders_calls):
                 calls = [ToolCall(call.id, call.name, _text(call)) for call in message.calls]
                 message.text, message.calls = write_turn(format, message.text, reasoning, calls), []
             elif reasoning:
                 message.text = write_turn(format, message.text, reasoning, [])
-            kept = habits.keeps_remark_with_reasoning if message.reasoning else habits.keeps_remark
-            if message.calls and message.text and not kept:
-                self._pin_remark(message, format)
 
     def _pin_remark(self, message: Message, format: Format) -> None:
         """The call's name carries a pin through the template, which tells `finish` where the call is."""
@@ -171,23 +172,22 @@ class History:
 
     def _alternate(self, messages: list[Message]) -> list[Message]:
         habits, fitted = self._habits, list[Message]()
+        last = Message("assistant")  # The latest message that is not the system's. A user is due first.
         for message in messages:
-            last = fitted[-1] if fitted else Message("system")
-            if message.role == "assistant" and not (message.text or message.calls or habits.takes_empty_answer):
+            role = message.role
+            if role == "assistant" and not (message.text or message.calls or habits.takes_empty_answer):
                 message.text = FILLER
-            if message.role == "user" and last.role == "tool" and not habits.takes_user_after_result:
+            if role == "user" and last.role == "tool" and not habits.takes_user_after_result:
                 fitted.append(Message("assistant", FILLER))
-            elif not habits.takes_repeats:
-                if message.role == last.role and message.role in ("user", "assistant") and not last.calls:
-                    if message.calls and message.text == "" and not habits.keeps_remark and self._format:
-                        message.text = last.text
-                        self._pin_remark(message, self._format)
-                    else:
-                        message.text = _joined(last.text, message.text)
-                    message.reasoning = _joined(fitted.pop().reasoning, message.reasoning)
-                elif message.role == "assistant" and all(each.role in _SYSTEM_ROLES for each in fitted):
-                    fitted.append(Message("user", FILLER))
+            elif role == last.role != "tool" and not last.calls and not habits.takes_repeats:
+                if fitted and fitted[-1] is last:
+                    fitted.pop()
+                    message.text = _joined(last.text, message.text)
+                    message.reasoning = _joined(last.reasoning, message.reasoning)
+                else:
+                    fitted.append(Message("assistant" if role == "user" else "user", FILLER))
             fitted.append(message)
+            last = last if role in _SYSTEM_ROLES else message
         return fitted
 
     def _spelled(self, message: Message, blocks: bool) -> Data:

@@ -1,0 +1,171 @@
+"""A template is a stranger's program."""
+
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+import toolwire
+from tests.support.models import CHATML, TOOLS, says
+from toolwire.model import budget
+from toolwire.model.loaded import model_from_template
+from toolwire.model.sandbox import Template
+
+
+def repeat(start, step, use="", times=200):
+    loop = f"{{% for _ in range({times}) %}}{{% set n.v = {step} %}}{{% endfor %}}"
+    return f"{{% set n = namespace(v={start}, w={start}) %}}{loop}{use}"
+
+
+BIG = "{% set big = 'x' * 500000 %}"
+TWINS = "{% for _ in range(80) %}{% set n.w = [n.w, n.w] %}{% endfor %}"
+ENDLESS = [
+    "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+    "{% set r = range(99999)|list %}{% for a in r %}{% for b in r if false %}{% endfor %}{% endfor %}",
+    "{% set l = [1] %}{% for a in l %}{% set _ = l.append(1) %}{% endfor %}",
+    "{% macro f(n) %}{% if n %}{{ f(n - 1) }}{{ f(n - 1) }}{% endif %}{% endmacro %}{{ f(60) }}",
+    "{% set r = range(30000)|list %}{{ r|reject('in', r|reverse|list)|list }}",
+    "{% set r = range(99999)|list %}" + "{% if -1 in r %}{% endif %}" * 600,
+    "{% block a %}{% for _ in range(99999) %}{{ self.b() }}{% endfor %}{% endblock %}"
+    "{% block b %}{% for _ in range(99999) %}{% endfor %}{% endblock %}",
+]
+HUGE = [
+    "{{ 'x' * 10**10 }}",
+    "{{ 10**10 * ['x'] }}",
+    "{{ 9 ** (9 ** 9) }}",
+    "{{ range(10**9)|list }}",
+    repeat("'x'", "n.v ~ n.v"),
+    repeat("'x'", "n.v + n.v"),
+    repeat("[1]", "n.v + n.v"),
+    repeat("7", "n.v * n.v"),
+    repeat("'x'", "[n.v, n.v]|join"),
+    repeat("'x'", "'%s%s' % (n.v, n.v)"),
+    repeat("'x'", "'{0}{0}'.format(n.v)"),
+    repeat("'\"'", "n.v|tojson"),
+    repeat("'&'", "n.v|replace('&', '&&')"),
+    repeat("1", "[n.v, n.v]", "{{ n.v }}"),
+    repeat("1", "[n.v, n.v]", "{{ n }}"),
+    repeat("1", "[n.v, n.v]", "{{ n.v|tojson }}"),
+    repeat("1", "[n.v, n.v]", "{{ n.v ~ '' }}"),
+    repeat("1", "[n.v, n.v]", "{{ raise_exception(n.v) }}"),
+    repeat("1", "[n.v, n.v]", TWINS + "{{ n.v == n.w }}", times=80),
+    repeat("1", "[n.v, n.v]", TWINS + "{{ n.v is eq(n.w) }}", times=80),
+    repeat("1", "[n.v, n.v]", TWINS + "{{ [n.v].count(n.w) }}", times=80),
+    repeat("1", "(n.v, n.v)", "{{ {n.v: 1}|length }}", times=80),
+    repeat("1", "(n.v, n.v)", "{{ {}[n.v] }}", times=80),
+    repeat("1", "(n.v, n.v)", "{{ n.v in {} }}", times=80),
+    repeat("1", "(n.v, n.v)", "{{ dict([(n.v, 1)]) }}", times=80),
+    "{% set l = [1] %}{% for _ in range(99) %}{% set _ = l.extend(l) %}{% endfor %}",
+    "{% set n = namespace(v='x') %}{% for _ in range(99) %}{% set n.v %}{{ n.v }}{{ n.v }}{% endset %}{% endfor %}",
+    BIG + "{% for _ in range(99999) %}{{ big }}{% endfor %}",
+    BIG + repeat("[]", "[n.v, big ~ _]", times=99999),
+    BIG + repeat("[]", "[n.v, big[1:]]", times=99999),
+    BIG + "{{ big|replace('x', big) }}",
+    BIG + "{{ big|replace(new=big, count=999999, old='x') }}",
+    BIG + "{{ big.replace('', big) }}",
+    BIG + "{{ big|join(big) }}",
+    BIG + "{{ big.join(big) }}",
+    BIG + "{{ big.translate({120: big}) }}",
+    BIG + "{{ ('{0}' * 9999).format(big) }}",
+    BIG + "{{ range(9999)|map('string')|map('center', 99999)|list }}",
+    BIG + "{{ big.strip('y' * 500000 + 'x') }}",
+    "{{ 'x'|center(10**10) }}",
+    "{{ 'x'.ljust(10**10) }}",
+    "{{ 'x'.zfill(10**10) }}",
+    "{{ ('\t' * 9999).expandtabs(99999) }}",
+    "{{ ('x\n' * 9999)|indent(99999) }}",
+    "{{ [1]|batch(10**10, 0)|list }}",
+    "{{ [1]|slice(10**10)|list }}",
+    "{{ 5|round(-10**9) }}",
+    "{{ [[1]]|tojson(indent=10**10) }}",
+    "{{ '%9999999999s' % 'x' }}",
+    "{{ '%.999999999f'|format(1) }}",
+    "{{ '%*s' % (10**9, 'x') }}",
+    "{{ '%(a)999999999s' % {'a': 1} }}",
+    "{{ '{:>9999999999}'.format('x') }}",
+    "{{ '{:{}}'.format('x', 10**9) }}",
+    "{{ '{a:999999999}'.format_map({'a': 1}) }}",
+    "{{ ('{:999999999}'|attr('format'))(1) }}",
+    "{{ (1).to_bytes(10**10, 'big') }}",
+    "{{ strftime_now('%999Y' * 99999) }}",
+    "{{ lipsum(10**9) }}",
+    "{{ ('f' * 500000)|int(base=16) }}",
+]
+INTERNALS = [
+    "{{ ''.__class__.__mro__ }}",
+    "{{ ''.__class__ }}",
+    "{{ messages['__class__'] }}",
+    "{{ messages|attr('__class__') }}",
+    "{{ messages|map(attribute='__class__')|list }}",
+    "{{ raise_exception.__globals__ }}",
+    "{{ cycler.__init__.__globals__.os }}",
+    "{{ '{0.__class__}'.format(messages) }}",
+    "{{ (messages|map('string')).gi_frame }}",
+    "{{ self._TemplateReference__context }}",
+    "{% include 'other.jinja' %}",
+]
+DEEP = [
+    "{% macro f() %}{{ f() }}{% endmacro %}{{ f() }}",
+    "{% for x in [1] recursive %}{{ loop([1]) }}{% endfor %}",
+    "{% set l = [] %}{% set _ = l.append(l) %}{{ l }}",
+    "{{ " + "(" * 5000 + "1" + ")" * 5000 + " }}",
+    "{% if true %}" * 500 + "{% endif %}" * 500,
+]
+
+
+@pytest.mark.parametrize("hostile", ENDLESS + HUGE + INTERNALS + DEEP, ids=lambda source: source[-60:])
+def test_a_hostile_template_is_refused_in_any_thread_with_little_memory(hostile, monkeypatch):
+    monkeypatch.setattr(budget, "BASE_SECONDS", 0.2 if hostile in ENDLESS else 60)
+    tracemalloc.start()
+    try:
+        with ThreadPoolExecutor() as pool, pytest.raises(toolwire.ModelError, match="was refused"):
+            pool.submit(model_from_template, CHATML + hostile, name="hostile").result(timeout=120)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 150e6
+
+
+def test_a_template_that_waits_for_a_real_request_is_refused_then():
+    model = model_from_template(CHATML + "{{ 'x' * 10**10 if 'now' in messages[0].content }}", name="patient")
+    with pytest.raises(toolwire.ModelError, match="huge value"):
+        model.render([says("user", "now")])
+    assert "later" in model.render([says("user", "later")])
+
+
+def test_the_budget_grows_with_the_conversation():
+    text = "word " * 2_000_000
+    assert text in model_from_template(CHATML, name="chatml").render([says("user", text)])
+
+
+def test_a_template_cannot_change_the_callers_data():
+    meddling = "{% if tools %}{% set _ = tools[0].clear() %}{% endif %}{% set _ = messages[0].clear() %}"
+    listing = "{{ tools|tojson }}{% if extra %}{% set _ = extra.append(1) %}{% endif %}"
+    messages, options = [says("user", "Hi")], {"extra": [0]}
+    model_from_template(listing + CHATML + meddling, name="meddler").render(messages, TOOLS, options=options)
+    assert (messages, options, TOOLS[0]["type"]) == ([says("user", "Hi")], {"extra": [0]}, "function")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "{{ '%-5s|%05.1f|%%' % ('a', 2) }}{{ '{:>4}{b}'.format(1, b=2) }}{{ '%s'|format(3) }}",
+        "{{ 'a' ~ 1 ~ none ~ [1] ~ missing }}{{ '-' * 3 }}{{ 2 ** 10 }}{{ 7 % 4 }}{{ 1 < 2 < 3 }}",
+        "{{ [3, 1]|sort|map('string')|join(', ') }}{{ 'a\nb'|indent(2) }}{{ 'a'|center(5) }}{{ 1.26|round(1) }}",
+        "{% for x in [1, 2, 3] if x is odd %}{{ loop.index }}/{{ loop.length }}{% else %}none{% endfor %}",
+        "{% for x in [[1], 2] recursive %}{{ loop(x) if x is iterable else x }}{% endfor %}",
+        "{{ dict(a=1)|items|list }}{{ 'abc'[::-1] }}{{ ', '.join(['a', 'b']|map('upper')) }}{{ 'a'|safe + '<' }}",
+    ],
+)
+def test_honest_expressions_mean_what_they_mean_in_jinja(source):
+    assert Template(source, {}).render({}) == ImmutableSandboxedEnvironment().from_string(source).render()
+
+
+def test_the_generation_tag_prints_its_body():
+    assert Template("a{% generation %}b{% endgeneration %}", {}).render({}) == "ab"
+
+
+def test_a_syntax_error_names_its_line():
+    with pytest.raises(toolwire.ModelError, match=r"not valid Jinja.*line 2"):
+        Template("\n{% if %}", {})

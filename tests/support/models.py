@@ -1,0 +1,49 @@
+"""Small model folders and conversations, made on the spot."""
+
+import json
+
+from tests.support.templates import shared_index, trl_templates
+
+REAL_TEMPLATES = [*trl_templates(), *shared_index()]
+CHATML = (
+    "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"
+    "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+)
+
+
+def tool(name, description="A tool.", **types):
+    properties = {key: {"type": type, "description": f"The {key}."} for key, type in types.items()}
+    parameters = {"type": "object", "properties": properties, "required": list(types)}
+    return {"type": "function", "function": {"name": name, "description": description, "parameters": parameters}}
+
+
+TOOLS = [tool("get_weather", city="string", days="integer"), tool("search", query="string")]
+
+
+def says(role, content, **more):
+    return {"role": role, "content": content, **more}
+
+
+def call(id, name, **arguments):
+    return {"id": id, "type": "function", "function": {"name": name, "arguments": json.dumps(arguments)}}
+
+
+def calls(*made, content=None, **more):
+    return says("assistant", content, tool_calls=list(made), **more)
+
+
+def result(id, content):
+    return says("tool", content, tool_call_id=id)
+
+
+def model_folder(path, template=None, *, special=(), ordinary=(), settings=None, **files):
+    """Added tokens are numbered from 1000. Each of `files` is saved as JSON under its name."""
+    path.mkdir(exist_ok=True)
+    added = {1000 + n: {"content": text, "special": text in special} for n, text in enumerate([*special, *ordinary])}
+    files["tokenizer_config"] = ({"added_tokens_decoder": added} if added else {}) | (settings or {})
+    for name, value in files.items():
+        (path / f"{name}.json").write_text(json.dumps(value))
+    if template is not None:
+        text = template if isinstance(template, str) else template.read_text(encoding="utf-8")
+        (path / "chat_template.jinja").write_text(text, encoding="utf-8")
+    return path
