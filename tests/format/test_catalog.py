@@ -81,6 +81,7 @@ ENVELOPE = '{"name": "get_tides", "arguments": {"city": "Oban"}}'
 @pytest.mark.parametrize(
     ("name", "text"),
     [
+        ("dots", f"<dots_function_call>{ENVELOPE}</dots_function_call>"),
         ("gigachat3", f"<|message_sep|>\n\nfunction call<|role_sep|>\n{ENVELOPE}<|message_sep|>"),
         ("granite", f"<tool_call> [{ENVELOPE}]"),
         ("harmony", f"<|channel|>commentary to=functions.get_tides <|constrain|>json<|message|>{OBAN}"),
@@ -123,6 +124,7 @@ ENVELOPE = '{"name": "get_tides", "arguments": {"city": "Oban"}}'
             '<steptml:parameter name="city">Oban</steptml:parameter></steptml:invoke><｜tool_call_end｜>\n'
             "<｜tool_calls_end｜>\n",
         ),
+        ("xing4_0", f"<tool_call>{ENVELOPE}</tool_call>"),
     ],
 )
 def test_a_spelling_that_is_not_written_is_read_with_no_repair(name, text):
@@ -151,3 +153,9 @@ def test_the_markers_round_a_sampled_answer_are_removed(name, prompt, text):
 def test_a_newline_at_the_edge_of_a_value_is_framing_only_where_the_family_writes_one(name, value):
     text = "<tool_call>\n<function=get_tides>\n<parameter=city>\nOban\n</parameter>\n</function>\n</tool_call>"
     assert read(text, name) == ("", "", [("get_tides", {"city": value})], [])
+
+
+def test_a_muse_message_for_neither_the_user_nor_a_tool_is_reported_and_not_shown():
+    text = " to=developer<|message|>A note.<|eom|><|start|>assistant to=user<|message|>At six."
+    _, content, calls, problems = read(text, "muse")
+    assert (content, calls, len(problems)) == ("At six.", [], 1)

@@ -41,7 +41,10 @@ iquest_q1 = Format(
 
 xing4_0 = Format(
     "xing4_0",
-    (replace(glm.calls[0], body=key_value("param_key", "param_value")),),
+    (
+        replace(glm.calls[0], body=key_value("param_key", "param_value")),
+        Syntax(ENVELOPE, pair("<tool_call>", "</tool_call>")),
+    ),
     reasoning=THINK,
     end=("<_end>",),
     run_on=("<_user>", "<_observation>"),
@@ -185,9 +188,10 @@ ernie55 = Format(
     run_on=("<|ernie:im_start|>", "<ernie:tool_output>"),
 )
 
+_dots_call = replace(invoke("dots_function_call", after_tag="\n", round_value="\n"), separator=("\n",), shared=False)
 dots = Format(
     "dots",
-    (replace(invoke("dots_function_call", after_tag="\n", round_value="\n"), separator=("\n",), shared=False),),
+    (_dots_call, Syntax(ENVELOPE, section=_dots_call.section)),
     reasoning=THINK_LINES,
     end=("<|endofassistant|>",),
     run_on=("<|user|>", "<dots_function_response>"),
@@ -250,7 +254,14 @@ muse = Format(
         Syntax(
             TaggedBody(pair('<atem:parameter name="{key}">', "</atem:parameter>\n"), entities=True),
             call=pair('<atem:invoke name="{name}">\n', "</atem:invoke>\n"),
-            section=pair(" to={name}<|message|><atem:function_calls>\n", "</atem:function_calls>"),
+            section=pair(
+                (
+                    " to={name}<|message|><atem:function_calls>\n",
+                    " to={name}<|message|>\n<atem:function_calls>\n",
+                    " to={recipient}<|message|>",
+                ),
+                "</atem:function_calls>",
+            ),
             shared=False,
         ),
     ),
