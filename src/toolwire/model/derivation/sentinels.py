@@ -1,0 +1,38 @@
+"""The probes that derivation renders. Each name and value is a word that no template holds, so it can be found."""
+
+from typing import Any
+
+from toolwire.model.probes import Probe, ProbeCall
+
+CONTENT, REASONING = "Zqcontent", "Zqreasoning"
+NAMES = ("zqfirst", "zqsecond", "zqthird")
+IDS = ("Zqidfirst", "Zqidagain", "Zqidthird")
+KEYS = ("zqkeya", "zqkeyb")  # In alphabetical order, which some templates impose.
+VALUES = ("Zqvaluea", "Zqvalueb")
+NUMBER = 86753
+AWKWARD = f'{VALUES[1]} <&"\n{VALUES[1]}'
+
+
+def calls(count: int, *, content: str = "", reasoning: str = "") -> Probe:
+    """Calls that differ only in name and id, each with two string arguments."""
+    arguments = dict(zip(KEYS, VALUES, strict=True))
+    return Probe(tuple(ProbeCall(IDS[i], NAMES[i], arguments) for i in range(count)), content, reasoning)
+
+
+def call_with(value: Any, id: str = IDS[0]) -> Probe:
+    """The first call, with another second argument."""
+    return Probe((ProbeCall(id, NAMES[0], {KEYS[0]: VALUES[0], KEYS[1]: value}),))
+
+
+def with_holes(text: str) -> str:
+    for hole, sentinels in (("{name}", NAMES), ("{id}", IDS), ("{key}", KEYS)):
+        for sentinel in sentinels:
+            text = text.replace(sentinel, hole)
+    return text
+
+
+BARE_CALL = Probe((ProbeCall(IDS[0], NAMES[0], {}),))
+
+
+def holds_sentinel(text: str) -> bool:
+    return any(sentinel in text for sentinel in (CONTENT, REASONING, *NAMES, *IDS, *KEYS, *VALUES))
