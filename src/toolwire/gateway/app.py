@@ -26,7 +26,7 @@ from toolwire.gateway.exchange import Exchange
 from toolwire.gateway.failures import Failure, as_failure, log
 from toolwire.gateway.job import Job, prepare
 from toolwire.gateway.metrics import Metrics
-from toolwire.gateway.pipeline import Pipeline, estimate_tokens, estimated_prompt_tokens
+from toolwire.gateway.pipeline import Pipeline
 from toolwire.gateway.settings import Settings
 
 RETRY_WAIT = 0.5  # Seconds between attempts to reach an upstream that is not up yet.
@@ -178,17 +178,17 @@ class _Endpoint:
 
 async def _generate(pipeline: Pipeline, job: Job, api: Api, exchange: Exchange) -> None:
     if job.request.stream:
-        exchange.will_stream(api, api.start(estimate_tokens(job)))
+        exchange.will_stream(api, api.start(job.prompt_tokens()))
         await exchange.end(api.end(await pipeline.run(job, api, exchange.write)))
     else:
         await exchange.reply(api.whole(await pipeline.run(job, api, None)))
 
 
 async def _count_tokens(pipeline: Pipeline, job: Job, api: Api, exchange: Exchange) -> None:
-    count = job.prompt_tokens or await pipeline.engine.count_tokens(job.generation.prompt)
-    await exchange.reply(
-        {"input_tokens": count or estimated_prompt_tokens(job), **extension((), None, job.request.notes)}
-    )
+    generation = job.generation
+    by_engine = None if generation.prompt_ids else await pipeline.engine.count_tokens(generation.prompt)
+    count = by_engine or job.reported_prompt_tokens()
+    await exchange.reply({"input_tokens": count, **extension((), None, job.request.notes)})
 
 
 async def _tell(exchange: Exchange, failure: Failure, timeout: float) -> None:

@@ -68,7 +68,7 @@ class Inspector:
         self._may_stream_answer = constrained and not demands.call
         self._holding = demands.call or demands.answer is not None
         self._content: list[str] = []
-        self._name: str | None = None  # Of the latest call.
+        self._name = ""  # Of the latest call.
         self._arguments: list[str] = []
 
     def screen(self, events: Sequence[Event]) -> list[Event]:
@@ -97,7 +97,7 @@ class Inspector:
     def finish(self, *, cut: bool) -> list[Event]:
         """What is still held, if it may go out. An output that was cut may end as such, unless it is prose."""
         answer = "".join(self._content).strip()
-        if self._name is not None or (cut and not answer):
+        if self._name or (cut and not answer):
             return []
         if self._demands.call:
             raise _unmet("tool_choice demanded a call, but the model made none.")

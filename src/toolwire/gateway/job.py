@@ -14,6 +14,7 @@ from toolwire.parsing.tools import Tool, read_tools
 MAX_TOOLS = 1024
 MAX_MESSAGES = 20_000
 
+_ESTIMATED = "Neither a tokenizer nor the engine counted the prompt, so its tokens are estimated from its length."
 _ANSWER_RULE = "Give your final answer as JSON that fits this schema, with no other text round it:\n"
 
 
@@ -25,7 +26,24 @@ class Job:
     generation: Generation
     prompt: str  # As the template gave it. The engine's also has the prefill.
     prefill: str
-    prompt_tokens: int | None
+
+    def generation_for(self, choice: int) -> Generation:
+        """Each choice gets a seed of its own, or all would be alike."""
+        sampling = self.generation.sampling
+        if choice == 0 or sampling.get("seed", -1) < 0:
+            return self.generation
+        return replace(self.generation, sampling={**sampling, "seed": (sampling["seed"] + choice) % 2**63})
+
+    def prompt_tokens(self) -> int:
+        """Exact with a tokenizer, and otherwise an estimate."""
+        ids = self.generation.prompt_ids
+        return len(self.generation.prompt.encode()) // 4 + 1 if ids is None else len(ids)
+
+    def reported_prompt_tokens(self) -> int:
+        """The same as a final figure, about which the client is told if it is an estimate."""
+        if self.generation.prompt_ids is None and _ESTIMATED not in self.request.notes:
+            self.request.notes.append(_ESTIMATED)
+        return self.prompt_tokens()
 
 
 def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_auto: bool) -> Job:
@@ -60,15 +78,7 @@ def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_a
         grammar,
     )
     request.notes += [f"`{name}` was not passed to the engine." for name in engine.unsupported(generation)]
-    return Job(request, tools, demands, generation, prompt.text, prefill, None if ids is None else len(ids))
-
-
-def generation_for(job: Job, choice: int) -> Generation:
-    """Each choice gets a seed of its own, or all would be alike."""
-    sampling = job.generation.sampling
-    if choice == 0 or sampling.get("seed", -1) < 0:
-        return job.generation
-    return replace(job.generation, sampling={**sampling, "seed": (sampling["seed"] + choice) % 2**63})
+    return Job(request, tools, demands, generation, prompt.text, prefill)
 
 
 def _check_size(request: Request) -> None:

@@ -61,7 +61,7 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as cause:
-        reason = os.strerror(cause.errno) if isinstance(cause, OSError) and (cause.errno or 0) > 0 else cause
+        reason = os.strerror(cause.errno) if isinstance(cause, OSError) and cause.errno and cause.errno > 0 else cause
         raise InputError(f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port.") from None
 
 

@@ -29,6 +29,8 @@ _LABELS = frozenset({"metadata", "service_tier", "cache_control"})
 _SIGNATURE = "dG9vbHdpcmU="
 # Claude Code starts its system prompt with this block. It may change on each request, which defeats prefix caches.
 _ATTRIBUTION = "x-anthropic-billing-header:"
+# Told this, the SDK's tool runner sends the whole history by itself.
+_NO_THREADS = "thread_unsupported_request"
 _STOP_REASONS = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens"}
 _ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
 
@@ -151,7 +153,7 @@ class Messages(Api):
     @staticmethod
     def error(failure: Failure) -> Json:
         kind = _ERROR_TYPES.get(failure.status, "api_error" if failure.status >= 500 else "invalid_request_error")
-        error = {"type": kind, "message": failure.message}
+        error = {"type": kind, "message": failure.message, "details": {"error_code": failure.code}}
         return {"type": "error", "error": error, **extension(failure.problems, failure.raw)}
 
     def _message(self, content: list[Json], usage: Usage) -> Json:
@@ -177,6 +179,9 @@ class Messages(Api):
 
 
 def _request(body: Json, default_model: str) -> Request:
+    if body.get("thread"):
+        refusal = "`thread` is not supported, because this server stores nothing. Leave it out and send all `messages`."
+        raise Failure(400, _NO_THREADS, refusal)
     read = convert(body, _Body)
     notes = ignored(other_fields(body, read, _LABELS))
     tools = []

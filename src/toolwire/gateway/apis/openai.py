@@ -43,18 +43,17 @@ class _Allowed(Struct):
 
 def read_tool_choice(choice: str | Json | None, parallel: bool | None, name_of: Callable[[Json], str]) -> ToolChoice:
     parallel = parallel is not False
-    match choice:
-        case None | "auto":
-            return ToolChoice("auto", None, parallel)
-        case "required":
-            return ToolChoice("required", None, parallel)
-        case "none":
-            return ToolChoice("none")
-        case {"type": "allowed_tools"}:
-            allowed = convert(choice.get("allowed_tools", choice), _Allowed, "tool_choice")
-            return ToolChoice(allowed.mode, tuple(map(name_of, allowed.tools)), parallel)
-        case {"type": "function" | "custom"}:
-            return ToolChoice.named(name_of(choice))
+    if choice is None or choice == "auto":
+        return ToolChoice("auto", None, parallel)
+    if choice == "required":
+        return ToolChoice("required", None, parallel)
+    if choice == "none":
+        return ToolChoice("none")
+    if isinstance(choice, dict) and choice.get("type") == "allowed_tools":
+        allowed = convert(choice.get("allowed_tools", choice), _Allowed, "tool_choice")
+        return ToolChoice(allowed.mode, tuple(map(name_of, allowed.tools)), parallel)
+    if isinstance(choice, dict) and choice.get("type") in ("function", "custom"):
+        return ToolChoice.named(name_of(choice))
     raise InputError('tool_choice must be "auto", "required", "none", one of your own tools, or `allowed_tools`.')
 
 

@@ -1,0 +1,46 @@
+import logging
+
+import pytest
+
+from tests.support.gateway import APIS, gateway_for
+
+
+@pytest.fixture(scope="module")
+def _plain():
+    with gateway_for("qwen3", "openai") as client:
+        yield client
+
+
+@pytest.fixture(scope="module")
+def _constrained():
+    with gateway_for("qwen3", "vllm") as client:
+        yield client
+
+
+def _fresh(client, caplog):
+    client.upstream.exchanges.clear()
+    client.upstream.say("Fine.")
+    yield client
+    assert not [record for record in caplog.get_records("call") if record.levelno >= logging.ERROR]
+
+
+@pytest.fixture
+def gateway(_plain, caplog):
+    """Qwen3's template, in front of a bare completions endpoint. The test fails if the gateway logs an error."""
+    yield from _fresh(_plain, caplog)
+
+
+@pytest.fixture
+def constrained(_constrained, caplog):
+    """The same in front of an engine that takes grammars."""
+    yield from _fresh(_constrained, caplog)
+
+
+@pytest.fixture(params=APIS)
+def api(request):
+    return request.param
+
+
+@pytest.fixture(params=[False, True], ids=["whole", "streamed"])
+def stream(request):
+    return request.param

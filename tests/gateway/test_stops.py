@@ -1,0 +1,55 @@
+import json
+
+import pytest
+
+from tests.support.gateway import call, think
+from tests.support.upstream import Reply
+from toolwire.gateway.stops import StopStrings
+from toolwire.parsing.events import CallStart, Content
+
+
+@pytest.mark.parametrize(
+    ("text", "kept", "matched"),
+    [("one ENEND two", "one EN", "END"), ("a.*b", "a", ".*"), ("almost EN", "almost EN", None), ("END", "", "END")],
+)
+def test_any_split_stops_at_the_same_place(text, kept, matched):
+    for size in range(1, len(text) + 1):
+        stops = StopStrings(["END", ".*"])
+        pieces = [Content(text[at : at + size]) for at in range(0, len(text), size)]
+        events = [event for piece in pieces for event in stops.screen([piece])] + stops.flush()
+        assert ("".join(event.text for event in events), stops.matched) == (kept, matched)
+
+
+def test_held_text_goes_out_before_a_call():
+    start = CallStart(0, "id", "weather")
+    assert StopStrings(["END"]).screen([Content("the E"), start]) == [Content("the "), Content("E"), start]
+
+
+def test_a_stop_string_ends_the_answer_and_the_generation(gateway, stream):
+    gateway.upstream.say(Reply(think("END is near") + "one END two" + " more" * 2000, delay=0.002))
+    answer = gateway.ask("chat", stop="END", stream=stream)
+    assert (answer.content, answer.finish) == ("one ", "stop")
+    assert gateway.upstream.exchanges[0].wait().disconnected
+    assert "stop" not in gateway.sent
+
+
+def test_a_stop_string_does_not_fire_inside_a_call(gateway, stream):
+    gateway.upstream.say(call("shell", command="echo END"))
+    assert json.loads(gateway.ask("chat", stop=["END", ""], stream=stream).arguments) == {"command": "echo END"}
+
+
+def test_a_call_after_the_stop_string_is_not_made(gateway, stream):
+    gateway.upstream.say(Reply("one END " + call("shell", command="ls"), size=1000))
+    answer = gateway.ask("chat", stop="END", stream=stream)
+    assert (answer.content, answer.arguments, answer.finish) == ("one ", "", "stop")
+
+
+def test_anthropic_clients_learn_which_sequence_matched(gateway):
+    gateway.upstream.say("one END two")
+    message = gateway.ask("messages", stop_sequences=["STOP", "END"]).json()
+    assert (message["stop_reason"], message["stop_sequence"]) == ("stop_sequence", "END")
+
+
+def test_a_stop_string_inside_a_malformed_call_does_not_turn_it_into_a_finish(gateway):
+    gateway.upstream.say('<tool_call>\n{"name": "shell", "arguments": {"command": "echo END" oops}}\n</tool_call>')
+    assert gateway.ask("chat", stop="END", stream=True).error["code"] == "malformed_tool_call"

@@ -1,0 +1,216 @@
+"""The gateway in a thread on loopback, in front of a scripted upstream, and a plain client for its three APIs."""
+
+import asyncio
+import http.client
+import json
+import socket
+import threading
+import time
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import anthropic
+import openai
+import uvicorn
+from prometheus_client.parser import text_string_to_metric_families
+
+from tests.support.templates import trl_template
+from tests.support.upstream import Upstream
+from toolwire.gateway.app import Gateway
+from toolwire.gateway.engines.connect import EngineOptions
+from toolwire.gateway.settings import Settings
+
+PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
+APIS = list(PATHS)
+
+CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+COMMAND = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
+
+
+def call(name, **arguments):
+    """A call as a Hermes-style model writes it."""
+    return f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>"
+
+
+def think(text):
+    return f"<think>\n{text}\n</think>\n\n"
+
+
+def tool(api, name, schema, **fields):
+    if api == "messages":
+        return {"name": name, "input_schema": schema, **fields}
+    function = {"name": name, "parameters": schema, **fields}
+    return {"type": "function", "function": function} if api == "chat" else {"type": "function", **function}
+
+
+def question(api, text="Hello", /, **fields):
+    """The same request in each API's shape, with the tools `weather` and `shell`."""
+    body = {"model": "any", "tools": [tool(api, "weather", CITY), tool(api, "shell", COMMAND)]}
+    if api == "responses":
+        return {**body, "input": text, **fields}
+    limit = {"max_tokens": 4096} if api == "messages" else {}
+    return {**body, **limit, "messages": [{"role": "user", "content": text}], **fields}
+
+
+def eventually(condition):
+    deadline = time.monotonic() + 60
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return result
+
+
+@dataclass
+class Answer:
+    """A reply in any API, streamed or not."""
+
+    status: int
+    text: str
+
+    def json(self):
+        return json.loads(self.text)
+
+    @property
+    def events(self):
+        lines = [line.removeprefix("data: ") for line in self.text.split("\n") if line.startswith("data: ")]
+        return [json.loads(line) for line in lines if line != "[DONE]"]
+
+    @property
+    def types(self):
+        return [event["type"] for event in self.events]
+
+    @property
+    def error(self):
+        """The error in the body, or the one that ends the stream."""
+        last = self.events[-1] if self.events else self.json()
+        return last.get("response", last).get("error")
+
+    @property
+    def finish(self):
+        """How it ended, in the words of Chat Completions. None if it did not end well."""
+        for part in reversed(self.events or [self.json()]):
+            response = part.get("response", part)
+            if response.get("status") in ("completed", "incomplete"):
+                called = any(item["type"].endswith("_call") for item in response["output"])
+                return "length" if response["status"] == "incomplete" else "tool_calls" if called else "stop"
+            if part.get("type") in ("message", "message_delta"):
+                reason = part.get("delta", part)["stop_reason"]
+                return {"max_tokens": "length", "tool_use": "tool_calls"}.get(reason, "stop")
+            if part.get("choices") and part["choices"][0]["finish_reason"]:
+                return part["choices"][0]["finish_reason"]
+        return None
+
+    @property
+    def content(self):
+        if self.events:
+            return "".join(map(_content_delta, self.events))
+        body = self.json()
+        if "choices" in body:
+            return body["choices"][0]["message"]["content"] or ""
+        parts = body.get("content") or [part for item in body.get("output", ()) for part in item.get("content", ())]
+        return "".join(part.get("text", "") for part in parts)
+
+    @property
+    def arguments(self):
+        """Of all calls, one after the other."""
+        if self.events:
+            return "".join(map(_arguments_delta, self.events))
+        body = self.json()
+        if "choices" in body:
+            return "".join(
+                each["function"]["arguments"] for each in body["choices"][0]["message"].get("tool_calls", ())
+            )
+        blocks = [json.dumps(block["input"]) for block in body.get("content", ()) if "input" in block]
+        return "".join(blocks or [item.get("arguments", "") for item in body.get("output", ())])
+
+    @property
+    def extension(self):
+        for part in self.events or [self.json()]:
+            for holder in (part, part.get("response", {}), *part.get("choices", ())):
+                if "toolwire" in holder:
+                    return holder["toolwire"]
+        return None
+
+
+def _content_delta(event):
+    if event.get("choices"):
+        return event["choices"][0]["delta"].get("content", "")
+    if event.get("type") == "content_block_delta":
+        return event["delta"].get("text", "")
+    return event["delta"] if event.get("type") == "response.output_text.delta" else ""
+
+
+def _arguments_delta(event):
+    if event.get("choices"):
+        return "".join(each["function"]["arguments"] for each in event["choices"][0]["delta"].get("tool_calls", ()))
+    if event.get("type") == "content_block_delta":
+        return event["delta"].get("partial_json", "")
+    return event["delta"] if event.get("type") == "response.function_call_arguments.delta" else ""
+
+
+class Client:
+    def __init__(self, port, upstream):
+        self.port = port
+        self.url = f"http://127.0.0.1:{port}"
+        self.upstream = upstream
+
+    def open(self, method, path, body=None, headers=None):
+        """The connection, with the request sent and nothing read."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        data = json.dumps(body).encode() if isinstance(body, dict) else body
+        connection.request(method, path, data, {"content-type": "application/json", **(headers or {})})
+        return connection
+
+    def send(self, method, path, body=None, headers=None):
+        connection = self.open(method, path, body, headers)
+        try:
+            response = connection.getresponse()
+            return Answer(response.status, response.read().decode())
+        finally:
+            connection.close()
+
+    def post(self, api, body, headers=None):
+        return self.send("POST", PATHS.get(api, api), body, headers)
+
+    def ask(self, api, text="Hello", /, **fields):
+        return self.post(api, question(api, text, **fields))
+
+    def metric(self, name, **labels):
+        families = text_string_to_metric_families(self.send("GET", "/metrics").text)
+        samples = [sample for family in families for sample in family.samples if sample.name == name]
+        return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
+
+    def openai(self):
+        return openai.OpenAI(base_url=f"{self.url}/v1", api_key="none", max_retries=0)
+
+    def anthropic(self):
+        return anthropic.Anthropic(base_url=self.url, api_key="none", max_retries=0)
+
+    @property
+    def sent(self):
+        """The body of the latest request that the upstream got."""
+        return self.upstream.exchanges[-1].body
+
+
+@contextmanager
+def gateway_for(template="qwen3", dialect="openai", *, upstream=None, wait=True, timeout=60.0, **settings):
+    """`template` is one of trl's by name, or a path."""
+    source = trl_template(template) if isinstance(template, str) else template
+    with upstream or Upstream(dialect) as upstream, socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+        engine = EngineOptions(str(source), upstream.url, upstream.dialect, upstream_key=upstream.key, timeout=timeout)
+        refusals = []
+        app = Gateway(Settings(engine, **settings), refusals.append).app
+        config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        client = Client(listener.getsockname()[1], upstream)
+        with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
+            client.loop = runner.get_loop()
+            thread = threading.Thread(target=client.loop.run_until_complete, args=[server.serve([listener.dup()])])
+            thread.start()
+            try:
+                eventually(lambda: refusals or not wait or client.send("GET", "/health").status == 200)
+                assert not refusals
+                yield client
+            finally:
+                server.should_exit = True
+                thread.join()
