@@ -46,14 +46,18 @@ def _print_version(wanted: bool) -> None:
 
 @app.callback()
 def _options(
-    version: Annotated[bool, Option("--version", callback=_print_version, is_eager=True, help="Print it.")] = False,
+    version: Annotated[
+        bool, Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
 ) -> None:
     pass
 
 
 @app.command("try")
 def try_once(
-    prompt: Annotated[str | None, Argument(help="The question. By default, one about the weather.")] = None,
+    prompt: Annotated[
+        str | None, Argument(metavar="[PROMPT]", help="The question. By default, one about the weather.")
+    ] = None,
     model: Annotated[str | None, Option(metavar="M", help=f"{_SOURCES} By default a small one, 3.4 GB.")] = None,
     tools: ToolsOption = None,
     upstream: UpstreamOption = None,
@@ -74,7 +78,9 @@ def try_once(
 
 @app.command()
 def serve(
-    model: Annotated[str | None, Argument(help=f"{_SOURCES} By default, what the upstream says it serves.")] = None,
+    model: Annotated[
+        str | None, Argument(metavar="[MODEL]", help=f"{_SOURCES} By default, what the upstream says it serves.")
+    ] = None,
     upstream: UpstreamOption = None,
     engine: EngineOption = "auto",
     format: FormatOption = None,
@@ -118,7 +124,9 @@ def serve(
 
 @app.command()
 def parse(
-    file: Annotated[str, Argument(help="The model's raw text. By default, standard input.", show_default=False)] = "-",
+    file: Annotated[
+        str, Argument(metavar="[FILE]", help="The model's raw text. By default, standard input.", show_default=False)
+    ] = "-",
     format: FormatOption = None,
     model: Annotated[str | None, Option(metavar="M", help=f"The model that wrote it. {_SOURCES}")] = None,
     tools: ToolsOption = None,

@@ -3,18 +3,15 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 from rich.cells import cell_len
+from rich.console import Console
 from rich.text import Text
 
 from toolwire.cli.parse import Output
 from toolwire.cli.terminal import console, printable, show_field
 from toolwire.parsing.events import Turn
 from toolwire.parsing.explain import Explanation, explain
-
-if TYPE_CHECKING:
-    from rich.console import Console
 
 # Each region's colour, and the letter that stands under it where there is no colour.
 _REGIONS = {
@@ -57,7 +54,7 @@ def print_explanation(output: Output, title: str | None = None) -> Turn:
     return found.turn
 
 
-def show_turn(out: "Console", turn: Turn) -> None:
+def show_turn(out: Console, turn: Turn) -> None:
     """The calls and the problems."""
     show_field(out, "tool calls", *(f"{call.name} {call.arguments}" for call in turn.tool_calls), style="green")
     show_field(out, "problems", *(f"{problem.code}: {problem.message}" for problem in turn.problems), style="red")
@@ -95,7 +92,7 @@ def _rows(text: str, found: Explanation, width: int | None) -> Iterator[_Row]:
         yield row
 
 
-def _print_row(out: "Console", row: _Row, coloured: bool) -> None:
+def _print_row(out: Console, row: _Row, coloured: bool) -> None:
     runs = [("".join(shown), *_REGIONS[kind]) for kind, shown in row.runs]
     margin = (f"{'':>{_GUTTER - 3}} | ", "dim")
     number = (f"{row.number or '':>{_GUTTER - 3}} | ", "dim")

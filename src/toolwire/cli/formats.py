@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from rich.text import Text
+
 from toolwire.cli.terminal import console, show_field, to_json
 from toolwire.format.registry import format_names, get_format
 from toolwire.format.spec import Format
@@ -17,8 +19,10 @@ def print_catalog() -> None:
     names = format_names()
     width = max(map(len, names)) + 2
     for name in names:
-        out.print(name.ljust(width), style="bold", end="")
-        out.print(_sample_call(get_format(name)), style="dim")
+        line = Text.assemble((name.ljust(width), "bold"), _sample_call(get_format(name)))
+        if out.is_terminal:
+            line.truncate(out.width, overflow="ellipsis")
+        out.print(line)
 
 
 def print_detection(model: "LoadedModel", *, as_json: bool) -> None:
@@ -44,11 +48,11 @@ def print_detection(model: "LoadedModel", *, as_json: bool) -> None:
     show_field(out, "losses", *detection.losses or ["none"])
     show_field(out, "stop markers", "  ".join(map(_one_line, model.stop_markers)) or "none")
     if model.special_markers:
-        show_field(out, "special", f"{'  '.join(sorted(model.special_markers))}  (the engine must not strip these)")
+        show_field(out, "special", "  ".join(sorted(model.special_markers)))
 
 
 def _sample_call(format: Format) -> str:
-    return _one_line(write_turn(format, "", "", [ToolCall("call_1", "f", '{"x": 1}')]))
+    return _one_line(write_turn(format, "", "", [ToolCall("call_1", "f", '{"x": 1}')]).strip())
 
 
 def _one_line(text: str) -> str:

@@ -3,11 +3,13 @@
 import json
 import re
 import sys
+import textwrap
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from rich.console import Console
 
+_LABEL_WIDTH = 14
 # Controls but tab and newline, other line breaks, what reorders a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -35,10 +37,13 @@ def console(*, stderr: bool = False) -> "Console":
 
 def show_field(out: "Console", label: str, *values: str, style: str = "") -> None:
     """A label, and beside it each value on a line of its own."""
+    width = max(out.width - _LABEL_WIDTH, 20)
     for line in "\n".join(values).split("\n") if values else ():
-        out.print(f"{label:<14}", style="bold", end="")
-        out.print(printable(line), style=style)
-        label = ""
+        line = printable(line)
+        for part in (out.is_terminal and textwrap.wrap(line, width, break_on_hyphens=False)) or [line]:
+            out.print(label.ljust(_LABEL_WIDTH), style="bold", end="")
+            out.print(part, style=style)
+            label = ""
 
 
 def count(number: int, noun: str) -> str:

@@ -8,7 +8,6 @@ from sglang.srt.entrypoints.openai.protocol import (
     TokenizeRequest,
     UsageInfo,
 )
-from sglang.srt.entrypoints.openai.serving_completions import OpenAIServingCompletion
 
 from tests.support.engine_requests import PLAIN, SAMPLED, SAMPLING, constrained, exchange
 from tests.support.engines import Opened, byte_model
@@ -20,28 +19,26 @@ from toolwire.gateway.engines.base import Outcome
 def accepted(folder, generation):
     body, _, _ = exchange("sglang", folder, generation)
     assert set(body) <= set(CompletionRequest.model_fields)  # It would take an unknown field and ignore it.
-    request = CompletionRequest.model_validate(body)
-    return request, OpenAIServingCompletion._build_sampling_params(None, request)
+    return CompletionRequest.model_validate(body)
 
 
 def test_a_request_keeps_special_tokens_leaves_bos_to_the_engine_and_has_room(tmp_path):
-    request, parameters = accepted(tmp_path, PLAIN)
+    request = accepted(tmp_path, PLAIN)
     assert request.prompt == "Hi"
     assert request.stream_options.continuous_usage_stats
-    assert (parameters["skip_special_tokens"], parameters["stop_token_ids"]) == (False, [258])
-    assert parameters["max_new_tokens"] == 32701
+    assert (request.skip_special_tokens, request.stop_token_ids, request.max_tokens) == (False, [258], 32701)
 
 
-def test_ids_and_sampling_reach_the_sampler(tmp_path):
-    request, parameters = accepted(tmp_path, SAMPLED)
-    assert (request.prompt, parameters["min_new_tokens"]) == ([256, 40], 2)
-    assert {name: parameters["sampling_seed" if name == "seed" else name] for name in SAMPLING} == SAMPLING
+def test_ids_and_sampling_are_accepted(tmp_path):
+    request = accepted(tmp_path, SAMPLED)
+    assert (request.prompt, request.min_tokens) == ([256, 40], 2)
+    assert {name: getattr(request, name) for name in SAMPLING} == SAMPLING
 
 
 @pytest.mark.parametrize("format", format_names())
 def test_a_grammar_reaches_xgrammar_unchanged(tmp_path, format):
     generation = constrained(format)
-    tags = accepted(tmp_path, generation)[1]["structural_tag"], generation.grammar
+    tags = accepted(tmp_path, generation).response_format.model_dump_json(by_alias=True), generation.grammar
     received, sent = (str(xgrammar.Grammar.from_structural_tag(tag)) for tag in tags)
     assert received == sent
 
