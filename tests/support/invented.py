@@ -32,6 +32,18 @@ RAW = "{{ value if value is string else value | tojson }}"
 COMMA = "{% if not loop.last %}, {% endif %}"
 JSON = "{{ args | tojson }}"
 ENVELOPE = '{"name": "{{ name }}", "arguments": {{ args | tojson }}}'
+NESTING = (
+    "{% macro nested(value) %}{% if value is mapping %}"
+    "{% for key, item in value.items() %}§<{{ key }}>{{ nested(item) }}§</{{ key }}>{% endfor %}"
+    "{% elif value is sequence and value is not string %}"
+    "{% for item in value %}§<li>{{ nested(item) }}§</li>{% endfor %}"
+    "{% else %}" + RAW + "{% endif %}{% endmacro %}"
+)
+BRACES = (
+    "{% macro braces(value) %}{% if value is mapping %}"
+    "{ {% for key, item in value.items() %}{{ key }}: {{ braces(item) }}" + COMMA + "{% endfor %} }"
+    "{% elif value is string %}¦{{ value }}¦{% else %}{{ value | tojson }}{% endif %}{% endmacro %}"
+)
 
 INVENTED = {
     "envelope with its own keys": invented(
@@ -73,10 +85,7 @@ INVENTED = {
         end="\n```",
         argument="{{ key }}={{ value | tojson }}" + COMMA,
     ),
-    "braces": invented(
-        "<fn>{{ name }}{ ARGUMENTS}</fn>",
-        argument="{{ key }}:{{ '¦' ~ value ~ '¦' if value is string else value | tojson }}" + COMMA,
-    ),
+    "braces": BRACES + invented("<fn>{{ name }}{{ braces(args) }}</fn>"),
     "tags with attributes": invented(
         "<act tool='{{ name }}'>\nARGUMENTS</act>\n",
         start="<acts>\n",
@@ -113,6 +122,29 @@ INVENTED = {
         between="\n",
         argument="SET {{ key }} TO\n" + RAW + "\nEND SET\n",
         stop="\nOVER AND OUT",
+    ),
+    "tags made of three tokens": invented(
+        '<o>use tool="{{ name }}" n="{{ loop.index }}"<s>ARGUMENTS<c>use<s>',
+        argument='<o>arg key="{{ key }}" as="{{ "text" if value is string else "json" }}"<s>' + RAW + "<c>arg<s>",
+        start="<o>uses<s>",
+        end="<c>uses<s>",
+        think=("<o>idea<s>", "<c>idea<s>"),
+        answer=("<o>reply<s>", "<c>reply<s>"),
+        stop="<c>turn<s><stop>",
+    ),
+    "tags inside tags": NESTING
+    + invented('§<f name="{{ name }}">{{ nested(args) }}§</f>', start="§<fs>\n", end="§</fs>", between="\n"),
+    "routed messages with one section": invented(
+        "<c>{{ name }}<a>" + JSON + "</c>",
+        start="{% if m.content %}<more><role assistant>{% endif %}<calls>",
+        think=("<aside>", "<more><role assistant>"),
+        answer=("<aloud>", ""),
+    ),
+    "routed messages with no closer": invented(
+        "<for {{ name }}>" + JSON,
+        between="<role assistant>",
+        start="{% if m.content %}<role assistant>{% endif %}",
+        answer=("<aloud>", ""),
     ),
     "routed messages": invented(
         "<for {{ name }}>" + JSON,

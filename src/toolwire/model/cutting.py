@@ -2,7 +2,6 @@
 
 import re
 from enum import Enum, auto
-from os.path import commonprefix
 
 from toolwire.format.spec import HOLES, Marker
 
@@ -39,15 +38,21 @@ def trailing_layout(text: str) -> str:
     return text[len(text.rstrip()) :]
 
 
+def common_length(first: str, second: str) -> int:
+    """How many characters both texts begin with."""
+    pairs = enumerate(zip(first, second, strict=False))
+    return next((at for at, (one, other) in pairs if one != other), min(len(first), len(second)))
+
+
 def shared_start(first: str, second: str) -> str:
     """The whole markers with which both texts begin."""
-    sizes = range(len(commonprefix((first, second))) + 1)
+    sizes = range(common_length(first, second) + 1)
     return first[: _longest(sizes, *(_joints(text) for text in (first, second)))]
 
 
 def shared_end(first: str, second: str) -> str:
     """The whole markers with which both texts end."""
-    sizes = range(len(commonprefix((first[::-1], second[::-1]))) + 1)
+    sizes = range(common_length(first[::-1], second[::-1]) + 1)
     return first[len(first) - _longest(sizes, *(_joints(text)[::-1] for text in (first, second))) :]
 
 
@@ -57,8 +62,12 @@ def divide(before: str, between: str, after: str) -> tuple[str, str, str]:
     # Words written side by side show no joint, but what one marker leaves may be the whole of the other.
     if after.startswith(rest := between.removesuffix(opener)) and len(rest) > len(closer):
         closer = rest
-    if len(opener) + len(closer) > len(between):
-        opener = between[len(closer) :]
+    # Both may claim the same piece. It is the closer's, unless it is one with which every marker begins.
+    if claimed := between[len(between) - len(opener) : len(closer)]:
+        if claimed.strip() and between.startswith(claimed):
+            closer = closer.removesuffix(claimed)
+        else:
+            opener = opener.removeprefix(claimed)
     return opener, between[len(closer) : len(between) - len(opener)], closer
 
 

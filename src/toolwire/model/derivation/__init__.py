@@ -9,7 +9,7 @@ from toolwire.format.spec import Format, holes
 from toolwire.format.storage import check_format
 from toolwire.format.writer import native_id
 from toolwire.model.cutting import leading_layout, marker, shared_start
-from toolwire.model.derivation.bodies import Render, readings
+from toolwire.model.derivation.bodies import readings
 from toolwire.model.derivation.sentinels import (
     AWKWARD,
     BARE_CALL,
@@ -21,6 +21,7 @@ from toolwire.model.derivation.sentinels import (
     call_with,
     calls,
     holds_sentinel,
+    text_of,
     with_holes,
 )
 from toolwire.model.derivation.syntax import with_calls
@@ -28,9 +29,6 @@ from toolwire.model.derivation.turns import derive_frame, next_role
 from toolwire.model.probes import Probe, Prober
 from toolwire.model.roundtrip import round_trip
 from toolwire.parsing.parser import parse
-
-# A probe's turn takes under 2,000 characters in every known template. The limit bounds the work on a strange one.
-MAX_TURN = 6000
 
 
 def derive_format(prober: Prober) -> Format | None:
@@ -62,32 +60,28 @@ def _unescapes(format: Format, prober: Prober) -> bool:
 
 
 def candidates(prober: Prober) -> Iterator[Format]:
-    def render(probe: Probe) -> str:
-        sample = prober.sample(probe)
-        return sample.text if sample and len(sample.text) <= MAX_TURN else ""
-
-    if VALUES[0] not in render(calls(1)):
+    if VALUES[0] not in text_of(prober, calls(1)):
         return
     frame = derive_frame(prober)
-    text = render(calls(len(NAMES)))
+    text = text_of(prober, calls(len(NAMES)))
     if not _is_one_turn(text, frame):
-        text = render(calls(1))
-    for reading in readings(text, render):
-        format = with_calls(frame, reading, with_holes(render(BARE_CALL)))
-        yield _with_stops(_beside_content(format, render), prober, render, text)
+        text = text_of(prober, calls(1))
+    for reading in readings(text, prober):
+        format = with_calls(frame, reading, with_holes(text_of(prober, BARE_CALL)))
+        yield _with_stops(_beside_content(format, prober), prober, text)
 
 
 def _is_one_turn(text: str, frame: Format) -> bool:
     """Where a template takes one call at a time, the others are rendered as turns of their own."""
     between = text.partition(VALUES[1])[2].partition(VALUES[0])[0]
     if frame.message.open:
-        return frame.message.close[0] + frame.message.open[0] in between
-    return text.count(VALUES[0]) > 1 and not any(end in between for end in frame.end)
+        between = between.replace("".join(frame.message.close + frame.message.open), "")
+    return text.count(VALUES[0]) > 1 and not any(sign in between for sign in frame.end + frame.message.open)
 
 
-def _beside_content(format: Format, render: Render) -> Format:
+def _beside_content(format: Format, prober: Prober) -> Format:
     """Content comes before the calls, with layout of its own, or after them, and then they do not end the turn."""
-    before, found, after = render(calls(1, content=CONTENT)).partition(CONTENT)
+    before, found, after = text_of(prober, calls(1, content=CONTENT)).partition(CONTENT)
     syntax = format.calls[0]
     if VALUES[0] in after:
         syntax = replace(syntax, lead=leading_layout(after))
@@ -96,16 +90,16 @@ def _beside_content(format: Format, render: Render) -> Format:
     return replace(format, calls=(syntax,))
 
 
-def _with_stops(format: Format, prober: Prober, render: Render, text: str) -> Format:
+def _with_stops(format: Format, prober: Prober, text: str) -> Format:
     """Add what opens a tool's result, then drop any stop that could fire inside a turn."""
-    last = render(calls(1)).rpartition(VALUES[1])[2]
+    last = text_of(prober, calls(1)).rpartition(VALUES[1])[2]
     continued = (prober.continued(calls(1)) or "").rpartition(VALUES[1])[2]
     following = next_role(continued.removeprefix(shared_start(last, continued)), format)
     terminated = format.calls[0].ends_turn or any(end in last for end in format.end)
     ends = format.end if terminated else (*format.end, *following[:1])
 
     inside = "".join(text.split(VALUES[1])[:-1][:2])
-    inside += render(Probe(content=CONTENT, reasoning=REASONING)).rpartition(CONTENT)[0]
+    inside += text_of(prober, Probe(content=CONTENT, reasoning=REASONING)).rpartition(CONTENT)[0]
     ends = marker(*(end for end in ends if end not in inside))
     run_on = marker(*(mark for mark in (*format.run_on, *following) if mark not in inside and mark not in ends))
     return replace(format, end=ends, run_on=run_on)

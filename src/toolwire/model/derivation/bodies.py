@@ -2,16 +2,24 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 from toolwire.format.spec import Body, EnvelopeBody, LiteralBody, Pair, TaggedBody
 from toolwire.model.cutting import divide, marker
-from toolwire.model.derivation.sentinels import AWKWARD, IDS, KEYS, NAMES, NUMBER, VALUES, call_with, with_holes
-from toolwire.model.probes import Probe
-
-Render = Callable[[Probe], str]
+from toolwire.model.derivation.sentinels import (
+    AWKWARD,
+    IDS,
+    KEYS,
+    NAMES,
+    NUMBER,
+    VALUES,
+    call_with,
+    text_of,
+    with_holes,
+)
+from toolwire.model.probes import Prober
 
 _ARGUMENTS = dict(zip(KEYS, VALUES, strict=True))
 _DECODER = json.JSONDecoder()
@@ -38,11 +46,11 @@ class Reading:
     call_id: str = ""
 
 
-def readings(text: str, render: Render) -> Iterator[Reading]:
+def readings(text: str, prober: Prober) -> Iterator[Reading]:
     """Each way to see the calls in `text`, the most particular first."""
     if reading := _envelopes(text):
         yield reading
-    if found := _literal(text, render) or _tagged(text, render):
+    if found := _literal(text, prober) or _tagged(text, prober):
         body, written = found
         yield Reading(body, [with_holes(gap) for gap in text.split(written)])
 
@@ -87,7 +95,7 @@ def _object_with(name: str, text: str) -> tuple[int, int, dict[str, Any]] | None
     return None
 
 
-def _literal(text: str, render: Render) -> tuple[Body, str] | None:
+def _literal(text: str, prober: Prober) -> tuple[Body, str] | None:
     if found := _JSON.search(text):
         body = LiteralBody("json")
     elif found := _PYTHON.search(text):
@@ -96,19 +104,21 @@ def _literal(text: str, render: Render) -> tuple[Body, str] | None:
         body = LiteralBody("braces", quote=found[1])
     else:
         return None
-    _, _, flag = render(call_with(True)).partition(KEYS[1])
+    _, _, flag = text_of(prober, call_with(True)).partition(KEYS[1])
     constant = re.search(rf"({re.escape(found[1])})?([Tt])rue", flag)
     if constant:
         body = replace(body, python_constants=constant[2] == "T", quotes_all=bool(constant[1]))
     return body, found[0]
 
 
-def _tagged(text: str, render: Render) -> tuple[Body, str] | None:
-    shape = re.search("(.*?)".join(("", KEYS[0], VALUES[0], KEYS[1], VALUES[1], "$")), text, re.DOTALL)
-    if not shape:
+def _tagged(text: str, prober: Prober) -> tuple[Body, str] | None:
+    gaps = [text]
+    for sentinel in KEYS[0], VALUES[0], KEYS[1], VALUES[1]:
+        gaps += gaps.pop().split(sentinel, 1)
+    if len(gaps) < 5:
         return None
     # A closer may repeat its key, so the gaps are compared with holes in place of the keys.
-    before, to_value, between, _, after = (with_holes(gap) for gap in shape.groups())
+    before, to_value, between, _, after = map(with_holes, gaps)
     start, separator, closer = divide(before, between, after)
     opener = start + "{key}" + to_value
     arguments = [(opener + value + closer).replace("{key}", key) for key, value in _ARGUMENTS.items()]
@@ -116,14 +126,14 @@ def _tagged(text: str, render: Render) -> tuple[Body, str] | None:
         body = TaggedBody(Pair((opener, separator + opener), (closer,)))
     else:
         body = TaggedBody(Pair((opener,), (closer + separator,)))
-    return _with_other_values(body, closer + separator, render), separator.join(arguments)
+    return _with_other_values(body, closer + separator, prober), separator.join(arguments)
 
 
-def _with_other_values(body: TaggedBody, lead: str, render: Render) -> TaggedBody:
+def _with_other_values(body: TaggedBody, lead: str, prober: Prober) -> TaggedBody:
     """What a number, a list and an awkward string add: a stated type, nested tags, a wrapper round strings."""
 
     def around(value: object, sentinel: object) -> tuple[str, str]:
-        rest = with_holes(render(call_with(value)).partition(VALUES[0])[2])
+        rest = with_holes(text_of(prober, call_with(value)).partition(VALUES[0])[2])
         return rest.partition(str(sentinel))[0], rest.rpartition(str(sentinel))[2]
 
     string, after_string = around(AWKWARD, VALUES[1])

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolwire.model.probes import Probe, ProbeCall
+from toolwire.model.probes import Probe, ProbeCall, Prober
 
 CONTENT, REASONING = "Zqcontent", "Zqreasoning"
 NAMES = ("zqfirst", "zqsecond", "zqthird")
@@ -11,6 +11,14 @@ KEYS = ("zqkeya", "zqkeyb")  # In alphabetical order, which some templates impos
 VALUES = ("Zqvaluea", "Zqvalueb")
 NUMBER = 86753
 AWKWARD = f'{VALUES[1]} <&"\n{VALUES[1]}'
+BARE_CALL = Probe((ProbeCall(IDS[0], NAMES[0], {}),))
+MAX_TURN = 6000  # Far above any real template's text for a probe. It bounds the work on a strange one.
+
+
+def text_of(prober: Prober, probe: Probe) -> str:
+    """What the model would have written, or nothing if the template refuses the probe."""
+    sample = prober.sample(probe)
+    return sample.text if sample and len(sample.text) <= MAX_TURN else ""
 
 
 def calls(count: int, *, content: str = "", reasoning: str = "") -> Probe:
@@ -29,9 +37,6 @@ def with_holes(text: str) -> str:
         for sentinel in sentinels:
             text = text.replace(sentinel, hole)
     return text
-
-
-BARE_CALL = Probe((ProbeCall(IDS[0], NAMES[0], {}),))
 
 
 def holds_sentinel(text: str) -> bool:

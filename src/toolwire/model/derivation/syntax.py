@@ -2,10 +2,9 @@
 
 import re
 from dataclasses import replace
-from os.path import commonprefix
 
 from toolwire.format.spec import EnvelopeBody, Format, Pair, Syntax, TaggedBody
-from toolwire.model.cutting import divide, leading_layout, marker, marks, shared_start
+from toolwire.model.cutting import common_length, divide, leading_layout, marker, marks, shared_start
 from toolwire.model.derivation.bodies import Reading
 from toolwire.model.derivation.turns import without_empty_parts
 
@@ -17,7 +16,7 @@ def with_calls(frame: Format, reading: Reading, bare: str) -> Format:
     """`frame` with the syntax that `reading` shows. `bare` is the render of a call with no arguments."""
     before, *between, after = _with_counters(reading.gaps)
     before = without_empty_parts(before, frame)
-    ended = [after.index(end) for end in frame.end if end in after]
+    ended = [after.index(end) for end in frame.end + frame.run_on if end in after]
     after = after[: min(ended, default=len(after))]
     if between and frame.message.open:
         between[0] = between[0].replace(frame.message.open[0], "")
@@ -26,7 +25,7 @@ def with_calls(frame: Format, reading: Reading, bare: str) -> Format:
     if frame.message.open and "".join(syntax.separator).strip() in frame.message.close:
         syntax = replace(syntax, separator=())
     if not ended:
-        syntax, terminator = _without_terminator(syntax, parallel=bool(between))
+        syntax, terminator = _without_terminator(syntax, parallel=bool(between), routed=bool(frame.message.open))
         frame = replace(frame, end=marker(*frame.end, terminator))
     if isinstance(syntax.body, TaggedBody):
         syntax = _with_bare_spellings(syntax, reading.gaps, bare)
@@ -77,14 +76,15 @@ def _divided(reading: Reading, before: str, between: list[str], after: str) -> S
     return Syntax(reading.body, call, section, (separator,) if separator else ())
 
 
-def _without_terminator(syntax: Syntax, *, parallel: bool) -> tuple[Syntax, str]:
+def _without_terminator(syntax: Syntax, *, parallel: bool, routed: bool) -> tuple[Syntax, str]:
     """A turn with calls may end on a marker of its own, which is then the last of the render."""
     part = syntax.section if parallel or syntax.array else syntax.call
     closer = "".join(part.close)
     parts = marks(closer)
     if not parts:
         return syntax, ""
-    if part is syntax.section and part.open and len(parts) == 1:
+    # One marker after a section that was opened is its closer. A message, though, always has a terminator.
+    if part is syntax.section and part.open and len(parts) == 1 and not routed:
         return replace(syntax, ends_turn=True), ""
     shorter = replace(part, close=marker(closer.rpartition(parts[-1])[0]))
     return replace(syntax, section=shorter) if part is syntax.section else replace(syntax, call=shorter), parts[-1]
@@ -95,9 +95,9 @@ def _with_bare_spellings(syntax: Syntax, gaps: list[str], bare: str) -> Syntax:
     before, after = gaps[0], gaps[-1]
     kept = shared_start(before, bare)
     if "{name}" not in kept:
-        kept = commonprefix((before, bare))
+        kept = before[: common_length(before, bare)]
     rest = bare.removeprefix(kept)
-    tail = commonprefix((after[::-1], rest[::-1]))[::-1]
+    tail = after[len(after) - common_length(after[::-1], rest[::-1]) :]
     cut_start, added, cut_end = before.removeprefix(kept), rest.removesuffix(tail), after.removesuffix(tail)
     opener, closer = "".join(syntax.call.open), "".join(syntax.call.close)
     if "{name}" not in kept or not opener.endswith(cut_start) or not closer.startswith(cut_end):

@@ -14,7 +14,7 @@ from toolwire.model.cutting import (
     shared_start,
     trailing_layout,
 )
-from toolwire.model.derivation.sentinels import CONTENT, REASONING, VALUES, calls, holds_sentinel, with_holes
+from toolwire.model.derivation.sentinels import CONTENT, REASONING, VALUES, calls, holds_sentinel, text_of, with_holes
 from toolwire.model.habits import ASK
 from toolwire.model.probes import Probe, Prober, Sample
 
@@ -24,29 +24,32 @@ _MAX_SPLITS = 4
 
 def derive_frame(prober: Prober) -> Format:
     """A format with everything but its calls."""
-    answer = prober.sample(Probe(content=CONTENT)) or Sample("", "")
-    before, found, after = answer.text.partition(CONTENT)
+    before, found, after = text_of(prober, Probe(content=CONTENT)).partition(CONTENT)
     if not found:
         before = ""
     frame = _routed(prober, before, after.strip()) or _marked(prober, before)
     if frame.content.open and len(parts := marks(after)) > 1:
-        frame = replace(frame, content=replace(frame.content, close=(leading_layout(after) + parts[0],)))
+        shared = shared_start(after, text_of(prober, calls(1, content=CONTENT)).partition(CONTENT)[2])
+        closer = shared if 0 < len(marks(shared)) < len(parts) else leading_layout(after) + parts[0]
+        # What ends a turn of calls too is the turn's closer, not the content's.
+        if frame.message.open or closer.strip() not in text_of(prober, calls(1)).rpartition(VALUES[1])[2]:
+            frame = replace(frame, content=replace(frame.content, close=(closer,)))
     return _with_ends(frame, prober, after)
 
 
 def without_empty_parts(text: str, frame: Format) -> str:
     """The start of a turn, less the markers that a template writes round reasoning and content even with none."""
     reasoning, content = frame.reasoning, frame.content
-    for spellings in (reasoning.open, reasoning.close, *((content.open, content.close) if content.close else ())):
+    for spellings in (reasoning.open, reasoning.close, content.open, content.close):
         if spellings and text.lstrip().startswith(bare := spellings[0].strip()):
             text = text.lstrip().removeprefix(bare).removeprefix(trailing_layout(spellings[0]))
     for boundary in frame.message.open:
-        text = text.removeprefix(frame.message.close[0]).removeprefix(boundary)
+        text = text.removeprefix("".join(frame.message.close)).removeprefix(boundary)
     return text
 
 
 def next_role(text: str, frame: Format) -> list[str]:
-    """The markers with which the template goes on after a turn: the next role's opener, and the last before its text."""
+    """How the template goes on after a turn: the next role's opener, and the last tag before that role's text."""
     for end in (*frame.end, *frame.message.close):
         text = text.replace(end, "\n")
     parts = marks(text)
@@ -62,7 +65,7 @@ def _is_distinct(mark: str) -> bool:
 def _thinking(prober: Prober, probe: Probe) -> tuple[Sample, str, str] | None:
     """The sample, with its text before and after the reasoning, if the template renders that."""
     sample = prober.sample(probe)
-    if sample is None or REASONING not in sample.text:
+    if sample is None or REASONING not in text_of(prober, probe):
         return None
     before, _, after = sample.text.partition(REASONING)
     return sample, before, after
@@ -74,7 +77,7 @@ def _routed(prober: Prober, before_content: str, terminator: str) -> Format | No
     if thinking:
         sample, header, rest = thinking
         gap, following = rest.partition(CONTENT)[0], before_content
-    elif (two := prober.sample(calls(2))) and len(parts := with_holes(two.text).split(VALUES[1])) > 2:
+    elif (two := prober.sample(calls(2))) and len(parts := with_holes(text_of(prober, calls(2))).split(VALUES[1])) > 2:
         sample, header = two, ""
         gap, following = parts[1].partition(VALUES[0])[0], parts[0].partition(VALUES[0])[0]
         if terminator and terminator in gap:
@@ -91,8 +94,8 @@ def _routed(prober: Prober, before_content: str, terminator: str) -> Format | No
     if not opener.strip() or not ahead:
         return None
 
-    closer = (ahead[-1],)
-    preamble = _text_of(prober, calls(1, content=CONTENT)).partition(VALUES[0])[0].rpartition(CONTENT)[0]
+    closer = (ahead[-1],) if _is_distinct(ahead[-1]) else ()
+    preamble = text_of(prober, calls(1, content=CONTENT)).partition(VALUES[0])[0].rpartition(CONTENT)[0]
     return Format(
         "derived",
         (),
@@ -119,7 +122,7 @@ def _marked(prober: Prober, before_content: str) -> Format:
             closer = gap
     elif calling:
         gap = calling[2].partition(VALUES[0])[0]
-        closer = gap.removesuffix(shared_end(gap, _text_of(prober, calls(1)).partition(VALUES[0])[0]))
+        closer = gap.removesuffix(shared_end(gap, text_of(prober, calls(1)).partition(VALUES[0])[0]))
         if not closer.strip():
             closer = leading_layout(gap) + "".join(marks(gap)[:1])
 
@@ -172,8 +175,3 @@ def _with_ends(frame: Format, prober: Prober, after: str) -> Format:
 
 def _last_mark(prompt: str) -> str:
     return "".join(marks(prompt.rpartition(ASK)[2])[-1:]) + trailing_layout(prompt)
-
-
-def _text_of(prober: Prober, probe: Probe) -> str:
-    sample = prober.sample(probe)
-    return sample.text if sample else ""
