@@ -9,7 +9,7 @@ from tests.support.templates import trl_template
 from toolwire import get_format
 from toolwire.cli import logs
 from toolwire.cli.inputs import read_tools_file
-from toolwire.cli.parse import Output
+from toolwire.cli.output import Output
 from toolwire.errors import InputError
 
 CALL = "<tool_call>get_weather<arg_key>city</arg_key><arg_value>007</arg_value></tool_call>"

@@ -8,7 +8,7 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from toolwire.cli.parse import Output
+from toolwire.cli.output import Output
 from toolwire.cli.terminal import console, printable, show_field
 from toolwire.parsing.events import Turn
 from toolwire.parsing.explain import Explanation, explain

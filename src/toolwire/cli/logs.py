@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from toolwire.cli.explain import print_explanation
 from toolwire.cli.inputs import open_input
-from toolwire.cli.parse import Output
+from toolwire.cli.output import Output
 from toolwire.cli.terminal import console, count, note, to_json
 from toolwire.errors import InputError
 from toolwire.files import decode_json, encoding_of

@@ -26,7 +26,7 @@ def test_a_request_keeps_special_tokens_leaves_bos_to_the_engine_and_has_room(tm
     request = accepted(tmp_path, PLAIN)
     assert request.prompt == "Hi"
     assert request.stream_options.continuous_usage_stats
-    assert (request.skip_special_tokens, request.stop_token_ids, request.max_tokens) == (False, [258], 32701)
+    assert (request.skip_special_tokens, request.stop_token_ids, request.max_tokens) == (False, [258], 32702)
 
 
 def test_ids_and_sampling_are_accepted(tmp_path):

@@ -27,7 +27,7 @@ def test_a_request_keeps_special_tokens_adds_no_bos_and_has_room(tmp_path):
     assert (request.prompt, request.add_special_tokens) == ("<s>Hi", False)
     assert request.stream_options.continuous_usage_stats
     assert (parameters.skip_special_tokens, parameters.spaces_between_special_tokens) == (False, False)
-    assert (parameters.stop_token_ids, parameters.max_tokens) == ([258], 32765)
+    assert (parameters.stop_token_ids, parameters.max_tokens) == ([258], 32768)
 
 
 def test_ids_and_sampling_reach_the_sampler(tmp_path):

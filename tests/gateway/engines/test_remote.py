@@ -81,7 +81,7 @@ def test_usage_of_a_cut_stream_is_the_engines_own(connect, name):
 def test_usage_of_a_cut_stream_is_counted_here_if_the_server_gives_none(connect, tmp_path):
     upstream, opened = connect("openai", byte_model(tmp_path))
     upstream.say("x" * 400)
-    _, outcome = opened.generate(HELLO, pieces=2)
+    _, outcome = opened.generate(Generation("Hello", [1, 2, 3, 4, 5]), pieces=2)
     assert (outcome.prompt_tokens, outcome.completion_tokens) == (5, 8)
 
 
@@ -207,6 +207,12 @@ def test_the_limit_is_always_stated_and_fits_the_context(connect, name, wanted, 
     upstream, opened = connect(name, context=1000)
     opened.generate(Generation("", list(range(10)), wanted))
     assert upstream.exchanges[0].body["max_tokens"] == sent
+
+
+def test_sglang_counts_a_prompt_that_we_cannot(connect):
+    upstream, opened = connect("sglang", routes={"/tokenize": {"tokens": [1] * 500}}, context=1000)
+    opened.generate(HELLO)
+    assert upstream.exchanges[0].body["max_tokens"] == 436
 
 
 @every_engine

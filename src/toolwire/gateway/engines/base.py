@@ -31,7 +31,7 @@ class ContextOverflow(EngineRefusal):
 @dataclass(frozen=True, slots=True)
 class Generation:
     prompt: str
-    prompt_ids: list[int] | None = None  # Sent in place of the text to an engine that takes ids.
+    prompt_ids: list[int] | None = None  # Sent in place of the text to an engine that takes ids; counted by any.
     max_tokens: int | None = None  # None asks for all the room that is left.
     sampling: Mapping[str, Any] = field(default_factory=dict)  # By OpenAI's names, with top_k, min_p and the like.
     extra: Mapping[str, Any] = field(default_factory=dict)  # The engine's own parameters, passed through.

@@ -1,5 +1,6 @@
 """Any other server with `/v1/completions`. It gets text, and nothing that we cannot do without."""
 
+import asyncio
 from collections.abc import AsyncGenerator
 from contextlib import aclosing
 from typing import Any
@@ -71,8 +72,13 @@ class OpenAIEngine(CompletionsEngine):
                     yield text
         finally:
             # With no usage from the server we have counted pieces, and a piece may be several tokens.
-            if pieces and outcome.completion_tokens == len(pieces) and outcome.finish is None:
-                outcome.completion_tokens = max(len(pieces), await self._count("".join(pieces)) or 0)
+            if outcome.completion_tokens == len(pieces) and outcome.finish is None:
+                outcome.completion_tokens = max(len(pieces), await asyncio.to_thread(self._count, "".join(pieces)))
+
+    def _count(self, text: str) -> int:
+        tokenizer = self._model.tokenizer
+        # The batch form releases the GIL, so other streams go on.
+        return len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0]) if tokenizer else 0
 
 
 def lost_markers(model: LoadedModel) -> str:

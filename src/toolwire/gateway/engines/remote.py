@@ -74,14 +74,6 @@ class RemoteEngine(Engine):
         tokens = await self._tokenize(prompt)
         return None if tokens is None else len(tokens)
 
-    async def _count(self, text: str) -> int | None:
-        def count() -> int | None:
-            tokenizer = self._model.tokenizer
-            # The batch form releases the GIL, so other streams go on.
-            return len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0]) if tokenizer else None
-
-        return await asyncio.to_thread(count)
-
     async def _post(self, body: dict[str, Any]) -> aiohttp.ClientResponse:
         return await self._server.open_stream(self.path, body)
 
@@ -98,7 +90,7 @@ class RemoteEngine(Engine):
 
     async def generate(self, generation: Generation, outcome: Outcome) -> AsyncGenerator[str, None]:
         ids = generation.prompt_ids
-        outcome.prompt_tokens = await self._count(generation.prompt) if ids is None else len(ids)
+        outcome.prompt_tokens = None if ids is None else len(ids)
         response = await self._open(generation, outcome.prompt_tokens)
         receive, read = response.content.readany, self._read
         lines = _Lines()

@@ -3,6 +3,8 @@
 import json
 from typing import Any
 
+import aiohttp
+
 from toolwire.gateway.engines.base import Generation
 from toolwire.gateway.engines.completions import CompletionsEngine
 
@@ -20,6 +22,11 @@ class SglangEngine(CompletionsEngine):
         # No request can turn its BOS off. Unless it shows otherwise, it adds one as most tokenizers do.
         if self._model.bos_token and await self._tokenizer_adds_bos() is not False:
             self._added_bos = self._model.bos_token
+
+    async def _open(self, generation: Generation, prompt_tokens: int | None) -> aiohttp.ClientResponse:
+        # It does not clamp the limit, so we need the prompt's length, or a guess that errs on the long side.
+        length = prompt_tokens or await self.count_tokens(generation.prompt) or len(generation.prompt) // 2
+        return await super()._open(generation, length)
 
     def body(self, generation: Generation, prompt_tokens: int | None) -> dict[str, Any]:
         body = super().body(generation, prompt_tokens)

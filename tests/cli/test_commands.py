@@ -1,17 +1,21 @@
 import json
 import os
+import re
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import openai
 import pytest
 
 import toolwire as library
-from tests.support.processes import free_port, toolwire_serve
+from tests.support.processes import TOOLWIRE, free_port, toolwire_serve
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
 
 QWEN, GLM, OLMO = map(trl_template, ("qwen2_5", "glm5", "olmo3_instruct"))
+MANUAL = (Path(__file__).parents[2] / "docs/command.md").read_text(encoding="utf-8")
 MESSAGES = [{"role": "user", "content": "Hi\x1b[2J"}]
 
 
@@ -28,7 +32,7 @@ def test_parsing_by_format_imports_nothing_heavy():
     log = subprocess.run(command, input="Hi", capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "toolwire.parsing.parser" in imported
-    assert not imported & {"rich", "jinja2", "asyncio", "aiohttp", "tokenizers", "huggingface_hub", "torch"}
+    assert not imported & {"rich", "jinja2", "asyncio", "aiohttp", "pydantic", "tokenizers", "huggingface_hub", "torch"}
 
 
 def test_detect_shows_the_format_the_evidence_the_losses_and_the_stop_markers(toolwire):
@@ -84,7 +88,6 @@ def test_serve_takes_both_keys_from_the_environment():
         (("parse",), "Give --format F or --model M"),
         (("parse", "--format", "hermez"), "Did you mean 'hermes'?"),
         (("parse", "missing.txt", "--format", "glm"), "Cannot read missing.txt"),
-        (("parse", "--format", "glm", "--finish", "cut"), 'must be "stop" or "length"'),
         (("detect", "./missing"), "no file or folder"),
         (("detect", QWEN, "--revision", "main"), "only to a hub id"),
         (("detect", QWEN, "--save", "missing/format.json"), "missing/format.json"),
@@ -99,3 +102,26 @@ def test_a_mistake_gets_one_clear_line(toolwire, arguments, message):
     ran = toolwire(*(f"http://127.0.0.1:{free_port()}" if word == "DEAD" else word for word in arguments))
     last = ran.err.splitlines()[-1]
     assert ran.status == 1 and last.startswith("error: ") and message in last
+
+
+EXAMPLES = re.findall(r"```console\n\$ (.*?)\n(.*?)```", MANUAL, re.DOTALL)
+
+
+@pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=range(len(EXAMPLES)))
+def test_the_manuals_examples_print_what_it_shows(command, shown):
+    command = command.replace("toolwire", shlex.join(TOOLWIRE), 1)
+    env = {"PYTHONUNBUFFERED": "1"}
+    assert subprocess.run(f"{command} 2>&1", shell=True, env=env, capture_output=True).stdout.decode() == shown
+
+
+def test_the_manual_names_every_flag(toolwire):
+    helps = [toolwire().out, *(toolwire(name, "--help").out for name in ("try", "serve", "parse", "detect", "render"))]
+    flag = re.compile(r"(?<!-)--[a-z][a-z-]+")
+    assert set(flag.findall("".join(helps))) == set(flag.findall(MANUAL))
+
+
+def test_a_reader_that_leaves_early_gets_no_complaint(tmp_path):
+    (tmp_path / "log").write_text('"text"\n' * 10_000)
+    command = f"{shlex.join(TOOLWIRE)} parse log --format hermes --jsonl | head -1"
+    done = subprocess.run(command, shell=True, cwd=tmp_path, capture_output=True)
+    assert (json.loads(done.stdout)["content"], done.stderr) == ("text", b"")
