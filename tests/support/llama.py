@@ -32,7 +32,8 @@ def llama_server(size="135M", *arguments, context=4096):
     port = free_port()
     url = f"http://127.0.0.1:{port}"
     command = [program, "-m", gguf_file(size), "--host", "127.0.0.1", "--port", port, "-c", context, "-np", 1]
-    with running([*command, "-dev", "none", "--offline", "--no-warmup", *arguments], f"{url}/health"):
+    # Threads wait for each other by spinning, so on a busy machine one is quicker than several.
+    with running([*command, "-t", 1, "-dev", "none", "--offline", "--no-warmup", *arguments], f"{url}/health"):
         yield url
 
 
