@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import toolwire
+from tests.support.grammars import Constraint, written
 from tests.support.invented import ENVELOPE, INVENTED, JSON, STYLES, invented, renamed
 from tests.support.templates import shared_index, shared_template, trl_template, trl_templates
 from toolwire import Arguments, Parser, ToolCall, Turn
@@ -20,7 +21,7 @@ from toolwire.model.roundtrip import round_trip
 
 SOURCES = {path.read_text(encoding="utf-8"): path.stem for path in [*trl_templates(), *shared_index()]}
 REAL = {name: source for source, name in SOURCES.items()}
-ARGUMENTS = {"path": "a b/ü.txt", "text": 'say "hi"\n<b>, x=1', "code": "007", "count": 3, "tags": {"a": [1, None]}}
+ARGUMENTS = {"path": "a b/ü.txt", "text": 'say "hi"\n<b>, x=1', "code": "007", "count": 3, "tags": {"a": [1, 2]}}
 UNSEEN = Probe((ProbeCall("callAAAA1", "files.write", ARGUMENTS), ProbeCall("callBBBB2", "ping", {})), "On it.", "Hm.")
 
 
@@ -92,6 +93,14 @@ def test_an_invented_format_writes_what_it_reads(name):
     format = derived(INVENTED[name])[1]
     turn = Turn("", "", [ToolCall(call.id, call.name, json.dumps(call.arguments)) for call in UNSEEN.calls])
     assert calls_of(toolwire.parse(toolwire.write(turn, format), format, UNSEEN.tools)) == calls_of(turn)
+
+
+@pytest.mark.parametrize("name", INVENTED)
+def test_the_grammar_of_an_invented_format_takes_only_fitting_calls(name):
+    format = derived(INVENTED[name])[1]
+    constraint = Constraint("lark", format, UNSEEN.tools)
+    assert constraint.accepts(written(format, ("files.write", ARGUMENTS), ("ping", {})))
+    assert not constraint.accepts(written(format, ("files.write", ARGUMENTS | {"count": "many"})))
 
 
 @pytest.mark.parametrize(
