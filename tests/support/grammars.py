@@ -120,7 +120,12 @@ class Constraint:
         """A function that takes a token, and one that gives the tokens allowed next."""
         if self.syntax == "lark":
             matcher = self._fresh.deep_copy()
-            take, mask = matcher.consume_token, matcher.compute_bitmask
+            take = matcher.consume_token
+
+            def mask():
+                bits = matcher.compute_bitmask()
+                assert not matcher.is_error(), matcher.get_error().partition("\n")[0]
+                return bits
         else:
             matcher = pytest.importorskip("xgrammar").GrammarMatcher(self._compiled)
             take = matcher.accept_token

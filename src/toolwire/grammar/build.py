@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,7 @@ from typing import Any, Literal
 from toolwire.errors import InputError
 from toolwire.format.registry import get_format
 from toolwire.format.spec import Format
+from toolwire.format.writer import write_turn
 from toolwire.grammar import gbnf, lark, structural_tag
 from toolwire.grammar.calls import Calls, triggers
 from toolwire.grammar.choice import Mode, ToolChoice, read_choice
@@ -17,12 +19,16 @@ from toolwire.grammar.schema import DEEPEST, simplify
 from toolwire.grammar.shapes import Document
 from toolwire.grammar.turn import Start, Turn, start_after
 from toolwire.grammar.values import json_value
+from toolwire.parsing.events import ToolCall
+from toolwire.parsing.parser import parse
 from toolwire.parsing.tools import Tools, read_tools
 
 CACHED_GRAMMARS = 32
 LARGEST_CACHED = 2**17  # In characters of schema. A grammar's size follows from that.
 
 _COMPILES = {"lark": lark.compiles, "xgrammar": structural_tag.compiles, "gbnf": gbnf.compiles}
+_PLAIN_NAME = re.compile(r"[\w.-]{1,128}").fullmatch
+_SURROGATE = re.compile("[\ud800-\udfff]").search
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=dict).encode
 
 
@@ -50,6 +56,10 @@ def build_grammar(
     """
     if syntax not in _COMPILES:
         raise InputError(f'syntax must be "lark", "xgrammar" or "gbnf", not {syntax!r}.')
+    if not isinstance(prompt, str):
+        raise InputError(f"prompt must be text, not a {type(prompt).__name__}.")
+    if not isinstance(response_schema, Mapping | None):
+        raise InputError(f"response_schema must be a JSON Schema object, not a {type(response_schema).__name__}.")
     format = get_format(format)
     mode, allowed = read_choice(tool_choice, read_tools(tools) or {})
     if not allowed and mode == "required" and response_schema is None:
@@ -85,6 +95,15 @@ def _marker_tokens(format: Format, tokens: Mapping[str, int]) -> tuple[tuple[str
     )
 
 
+def _check_name(format: Format, name: str) -> None:
+    """A grammar must not force a call that the parser would read as another's, or not at all."""
+    if _PLAIN_NAME(name):
+        return
+    text = write_turn(format, "", "", [ToolCall("", name, "{}")])
+    if _SURROGATE(name) or [call.name for call in parse(text, format, [{"name": name}]).tool_calls] != [name]:
+        raise InputError(f"The tool name {name!r} cannot be written in the format {format.name}. Rename the tool.")
+
+
 def _build(
     format: Format,
     syntax: str,
@@ -101,14 +120,15 @@ def _build(
     if mode != "none":
         tools = {name: simplify(schema, f"tool {name!r}", arguments=True) for name, schema in schemas}
         documents += tools.values()
+        for name in tools:
+            _check_name(format, name)
         calls = Calls(format, tools, parallel, compiles).node()
     if answer_schema is not None and mode != "required":
         document = simplify(answer_schema, "response_schema", arguments=False)
         documents.append(document)
-        answer = json_value(document, document.root, compiles)
+        answer = json_value(document, compiles)
     free = mode != "required" and answer is None
-    turn = Turn(format, start, triggers(format, [name for name, _ in schemas]) if free else ())
-    root = turn.node(calls, answer, free=free)
+    root = Turn(format, start, triggers(format, [name for name, _ in schemas]), free=free).node(calls, answer)
     if syntax == "lark":
         text = lark.print_lark(root, dict(tokens))
     else:

@@ -3,8 +3,9 @@
 import json
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
-from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Marker, Pair, Syntax, TaggedBody, holes
+from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Marker, Pair, Syntax, TaggedBody, holes, split_holes
 from toolwire.grammar.literals import COMMA, Dialect, Literals
 from toolwire.grammar.markers import marker, offered, present, spaced, spell, stems
 from toolwire.grammar.shapes import Document
@@ -26,9 +27,15 @@ def triggers(format: Format, names: list[str]) -> Marker:
     found: list[str] = []
     for syntax in format.calls:
         section, call, body = syntax.section, syntax.call, syntax.body
-        found += stems(section.open, section.close[:1], call.open[:1], call.close[:1] if stems(call.open) else ())
+        found += stems(section.open, offered(call.open))
+        if isinstance(body, EnvelopeBody):
+            # With its closer, an envelope is a call even if its opener is missing.
+            found += [closer for closer in stems(call.close[:1]) if closer.strip("`")]
+        if format.message.open:
+            # A message's header and the start of its text may add up to a call's opener.
+            tails = [split_holes(opener.strip())[-1] for opener in section.open]
+            found += [tail.removeprefix(header) for tail in tails for header in format.content.open]
         if stems(section.open) or (stems(call.open) and not syntax.array):
-            found += () if stems(section.open) else stems(offered(call.open))
             continue
         # Calls that have no marker show by their first key, or by a declared name.
         if isinstance(body, EnvelopeBody):
@@ -41,7 +48,7 @@ def triggers(format: Format, names: list[str]) -> Marker:
             opener = "(" if isinstance(body, LiteralBody) and body.dialect == "python" else "{"
             starts = list(stems(call.open)) or [name + opener for name in names]
         found += ["[" * syntax.array + start for start in starts]
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys(filter(None, found)))
 
 
 class Calls:
@@ -53,56 +60,71 @@ class Calls:
         return choice([self._section(_own_sections(syntax)) for syntax in self._format.calls])
 
     def _section(self, syntax: Syntax) -> Node:
-        call = sequence(choice([self._call(syntax, name) for name in self._tools]), spaced(marker(syntax.call.close)))
+        call = self._call(syntax)
         if syntax.array:
             separator = COMMA
         elif self._format.message.open and not syntax.section.open:
             separator = sequence(next_message(self._format, syntax.call.close), GAP)
         else:
-            written = marker(present(syntax.separator))
-            needed = bool(present(syntax.separator[:1]))
-            separator = sequence(spaced(written) if needed else optional(spaced(written)), GAP)
-        calls = sequence(call, repeat(sequence(separator, call)) if self._parallel else "")
-        if syntax.array:
-            calls = sequence("[", INDENT, calls, INDENT, "]")
-        opener = marker(syntax.section.open)
-        return sequence(opener, GAP if opener != "" else "", calls, spaced(marker(syntax.section.close)))
+            written = spaced(marker(present(syntax.separator)))
+            separator = sequence(written if present(syntax.separator[:1]) else optional(written), GAP)
+        calls = sequence(call, repeat(sequence(separator, call))) if self._parallel else call
+        opener, closer = marker(syntax.section.open), spaced(marker(syntax.section.close))
+        inside = sequence("[", INDENT, calls, INDENT, "]") if syntax.array else calls
+        return sequence(opener, GAP if opener != "" else "", inside, closer)
 
-    def _call(self, syntax: Syntax, name: str) -> Node:
+    def _call(self, syntax: Syntax) -> Node:
+        """Whatever does not depend on the tool stands outside the choice of tools, so that it is matched once."""
+        body, tools = syntax.body, self._arguments_in(syntax)
+        if isinstance(body, EnvelopeBody) and not holes("".join(syntax.call.open + syntax.call.close)):
+            return self._framed(syntax, "", _envelope(body, tools), closed=True)
+        own_closers = bool(holes("".join(syntax.call.close))) or "" in tools.values()
+        calls = [
+            self._framed(
+                syntax, name, _envelope(body, {name: node}) if isinstance(body, EnvelopeBody) else node, own_closers
+            )
+            for name, node in tools.items()
+        ]
+        return sequence(choice(calls), "" if own_closers else spaced(marker(syntax.call.close)))
+
+    def _framed(self, syntax: Syntax, name: str, inside: Node, closed: bool) -> Node:
         body = syntax.body
         values: dict[str, Node] = {"name": attribute(body, name)}
         if self._format.call_id:
             values["id"] = spell(self._format.call_id, values)
-        opener, arguments = marker(syntax.call.open, values), self._arguments_in(syntax)[name]
-        if isinstance(body, EnvelopeBody):
-            return sequence(opener, GAP if opener != "" else "", self._envelope(body, name, arguments))
-        return sequence(opener, GAP if isinstance(body, LiteralBody) and body.dialect == "json" else "", arguments)
-
-    def _envelope(self, body: EnvelopeBody, name: str, arguments: Node) -> Node:
-        if not body.name:
-            return sequence("{", INDENT, _key((name,)), arguments, INDENT, "}")
-        members = sequence(_key(body.name), _quote(name), COMMA, _key(body.arguments), arguments)
-        if not body.id:
-            return sequence("{", INDENT, members, INDENT, "}")
-        # Where the id stands is not part of a format, so it may come first or last.
-        id = sequence(_key(body.id), lexeme('"', spell("{id}"), '"'))
-        return sequence("{", INDENT, optional(sequence(id, COMMA)), members, optional(sequence(COMMA, id)), INDENT, "}")
+        opener, closer = marker(syntax.call.open, values), spaced(marker(syntax.call.close, values)) if closed else ""
+        if inside == "":
+            return lexeme(opener, closer)  # A shorter opener may be meant for just this case.
+        is_json = isinstance(body, EnvelopeBody) or (isinstance(body, LiteralBody) and body.dialect == "json")
+        return sequence(opener, GAP if is_json and opener != "" else "", inside, closer)
 
     def _arguments_in(self, syntax: Syntax) -> dict[str, Node]:
         """Each tool's arguments, made once for all of the syntaxes that write them alike."""
         body = LiteralBody() if isinstance(syntax.body, EnvelopeBody) else syntax.body
         if body not in self._arguments:
-            tags = Tags(body, syntax.call, self._compiles) if isinstance(body, TaggedBody) else None
-            self._arguments[body] = {
-                name: tags.arguments(tool) if tags else self._literal(body, tool) for name, tool in self._tools.items()
-            }
+            build = Tags(body, syntax.call).arguments if isinstance(body, TaggedBody) else partial(self._literal, body)
+            self._arguments[body] = {name: build(tool) for name, tool in self._tools.items()}
         return self._arguments[body]
 
     def _literal(self, body: LiteralBody, tool: Document) -> Node:
         if body.dialect == "json":
-            return json_value(tool, tool.root, self._compiles)
+            return json_value(tool, self._compiles)
         literals = Literals(tool, Dialect(True, body.quote if body.dialect == "braces" else "", body.quotes_all))
         return choice([literals.object(shape, keywords=body.dialect == "python") for shape in tool.options(tool.root)])
+
+
+def _envelope(body: EnvelopeBody, tools: Mapping[str, Node]) -> Node:
+    if not body.name:
+        return sequence(
+            "{", INDENT, choice([sequence(_key((name,)), node) for name, node in tools.items()]), INDENT, "}"
+        )
+    key = sequence(COMMA, _key(body.arguments))
+    members = sequence(_key(body.name), choice([sequence(_quote(name), key, node) for name, node in tools.items()]))
+    if body.id:
+        # Where the id stands is not part of a format, so it may come first or last.
+        id = sequence(_key(body.id), lexeme('"', spell("{id}"), '"'))
+        members = sequence(optional(sequence(id, COMMA)), members, optional(sequence(COMMA, id)))
+    return sequence("{", INDENT, members, INDENT, "}")
 
 
 def _own_sections(syntax: Syntax) -> Syntax:

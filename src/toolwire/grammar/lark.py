@@ -3,14 +3,12 @@
 import json
 import re
 from collections.abc import Mapping
-from itertools import groupby
 from json.encoder import encode_basestring
 
 from toolwire.grammar.shapes import Shape
 from toolwire.grammar.tree import (
     BLANK,
     LONGEST_INDENT,
-    Chars,
     Choice,
     Json,
     Lexeme,
@@ -26,7 +24,7 @@ from toolwire.grammar.tree import (
     sequence,
 )
 
-_JSON_OPTIONS = {"whitespace_pattern": f"{BLANK}{{1,{LONGEST_INDENT}}}"}
+_JSON_OPTIONS = {"whitespace_pattern": f"{BLANK}{{1,{LONGEST_INDENT}}}", "json_allow_general_unicode_escapes": True}
 _ANYTHING = "/(?s:.*)/"
 
 
@@ -47,7 +45,7 @@ class _Printer:
         )
         self._names: dict[tuple[str, str], str] = {}
         self._rules: dict[Node, str] = {}
-        self._terminals: dict[Node, str | None] = {}
+        self._terminals: dict[Node, str] = {}
         self._pending: list[tuple[str, Node]] = []
 
     def print(self, root: Node) -> str:
@@ -60,90 +58,103 @@ class _Printer:
         return self._names.setdefault((prefix, body), f"{prefix}{len(self._names)}")
 
     def _rule(self, node: Node) -> str:
-        if type(node) is str:
-            return _literal(node)
-        if (printed := self._rules.get(node)) is not None:
+        if printed := self._rules.get(node):
             return printed
-        match node:
-            case Sequence(items):
-                printed = " ".join(map(self._rule, items))
-            case Repeat(item):
-                printed = f"({self._rule(item)}){node.suffix}"
-            case Lexeme(item):
-                printed = self._terminal(node) or self._around_tokens(item)
-            case Choice(options):
-                printed = self._name("c", " | ".join(map(self._rule, options)))
-            case Rule(body):
-                printed = f"r{len(self._pending)}"
-                self._pending.append((printed, body))
-            case Json(schema):
-                printed = self._name("j", "%json " + json.dumps(schema | {"x-guidance": _JSON_OPTIONS}))
-            case Prose(text, then):
-                printed = self._rule(_absorb(then, "", text)[0] or "")
-            case _:
-                printed = self._terminal(node) or self._around_tokens(node)
+        # This runs for every node, and `match` takes twice as long.
+        if type(node) is str:
+            printed = _literal(node)
+        elif type(node) is Sequence:
+            printed = " ".join(map(self._rule, node.items))
+        elif type(node) is Choice:
+            printed = self._name("c", " | ".join(map(self._rule, node.options)))
+        elif type(node) is Repeat:
+            printed = f"({self._rule(node.item)}){node.suffix}"
+        elif type(node) is Rule:
+            printed = f"r{len(self._pending)}"
+            self._pending.append((printed, node.body))
+        elif type(node) is Json:
+            printed = self._name("j", "%json " + json.dumps(node.schema | {"x-guidance": _JSON_OPTIONS}))
+        elif type(node) is Prose:
+            printed = self._rule(_absorb(node.then, "", node.text)[0] or "")
+        else:
+            printed = self._terminal(node) or self._around_tokens(node)
         self._rules[node] = printed
         return printed
 
-    def _terminal(self, node: Node) -> str | None:
-        """None if the node holds a token, which no terminal may."""
+    def _terminal(self, node: Node) -> str:
+        """Empty if the node holds a token, which no terminal may."""
+        if (printed := self._terminals.get(node)) is not None:
+            return printed
         if type(node) is str:
-            return _literal(node)
-        if node in self._terminals:
-            return self._terminals[node]
-        printed = None
-        match node:
-            case Markup(text):
-                printed = None if self._token.search(text) else _literal(text)
-            case Sequence(parts) | Choice(parts):
-                inner = list(filter(None, map(self._terminal, parts)))
-                if len(inner) == len(parts):
-                    printed = " ".join(inner) if type(node) is Sequence else "(" + " | ".join(inner) + ")"
-            case Lexeme(item):
-                printed = (body := self._terminal(item)) and self._name("T", body)
-            case Repeat(item):
-                printed = (body := self._terminal(item)) and f"({body}){node.suffix}"
-            case Chars():
-                printed = f"/{node}/"
-            case Text(excludes, longest):
-                length = _ANYTHING if longest is None else f"/(?s:.{{0,{longest}}})/"
-                excluded = " | ".join(map(_literal, excludes))
-                printed = self._name("T", f"{length} & ~({_ANYTHING} ({excluded}) {_ANYTHING})" if excluded else length)
+            printed = _literal(node)
+        elif type(node) is Sequence:
+            printed = " ".join(inner) if all(inner := [*map(self._terminal, node.items)]) else ""
+        elif type(node) is Lexeme:
+            printed = (body := self._terminal(node.item)) and self._name("T", body)
+        elif type(node) is Choice:
+            printed = f"({' | '.join(inner)})" if all(inner := [*map(self._terminal, node.options)]) else ""
+        elif type(node) is Repeat:
+            printed = (body := self._terminal(node.item)) and f"({body}){node.suffix}"
+        elif type(node) is Markup:
+            printed = "" if self._token.search(node.text) else _literal(node.text)
+        elif type(node) is Text:
+            printed = self._name("T", _text(node))
+        else:
+            printed = f"/{node}/"
         self._terminals[node] = printed
         return printed
 
     def _around_tokens(self, node: Node) -> str:
         """A lexeme that holds tokens, as those and the longest terminals between them."""
         printed: list[str] = []
-        for is_text, run in groupby(
-            self._pieces(node), lambda piece: type(piece) is not int and bool(self._terminal(piece))
-        ):
-            if is_text:
-                printed.append(self._rule(lexeme(*run)))
+        run: list[Node] = []
+        for piece in self._pieces(node):
+            if self._terminal(piece):
+                run.append(piece)
                 continue
-            for piece in run:
-                match piece:
-                    case int():
-                        printed.append(f"<[{piece}]>")
-                    case Choice(options):
-                        printed.append(self._rule(Choice([lexeme(option) for option in options])))
-                    case Repeat(item, least, most):
-                        printed.append(self._rule(Repeat(lexeme(item), least, most)))
-        return " ".join(printed)
+            printed += [self._rule(lexeme(*run))] if run else []
+            match piece:
+                case Markup(text):
+                    token = f"<[{self._tokens[text]}]>"
+                    # llguidance panics if a token is all that may follow a terminal whose end it cannot foresee.
+                    unforeseen = len(run) > 1 or any(type(part) is Choice for part in run)
+                    printed.append(f"({token} | {_literal(text)})" if unforeseen and _holds_text(*run) else token)
+                case Choice(options):
+                    printed.append(self._rule(choice([lexeme(option) for option in options])))
+                case Repeat(item, least, most):
+                    printed.append(self._rule(Repeat(lexeme(item), least, most)))
+            run = []
+        return " ".join(printed + ([self._rule(lexeme(*run))] if run else []))
 
-    def _pieces(self, node: Node) -> list[Node | int]:
+    def _pieces(self, node: Node) -> list[Node]:
         match node:
             case Sequence(items):
                 return [piece for item in items for piece in self._pieces(item)]
             case Lexeme(item) if not self._terminal(node):
                 return self._pieces(item)
             case Markup(text):
-                return [self._tokens.get(part, part) for part in self._token.split(text) if part]
+                return [Markup(part) for part in self._token.split(text) if part]
         return [node]
 
 
 def _literal(text: str) -> str:
     return encode_basestring(text).replace("\x7f", "\\u007f")
+
+
+def _text(text: Text) -> str:
+    count = "*" if text.longest is None else f"{{0,{text.longest}}}"
+    allowed, excluded = f"/{text.chars or '(?s:.)'}{count}/", " | ".join(map(_literal, text.excludes))
+    return f"{allowed} & ~({_ANYTHING} ({excluded}) {_ANYTHING})" if excluded else allowed
+
+
+def _holds_text(*nodes: Node) -> bool:
+    for node in nodes:
+        match node:
+            case Sequence(parts) | Choice(parts) if _holds_text(*parts):
+                return True
+            case Text():
+                return True
+    return False
 
 
 def _absorb(node: Node, seen: str, text: Text) -> tuple[Node | None, list[str]]:

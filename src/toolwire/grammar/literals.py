@@ -1,12 +1,14 @@
 """The values that fit a shape, in the dialects for which a backend has no schema compiler."""
 
 import json
+import re
 from dataclasses import dataclass
 from functools import lru_cache
+from json.encoder import encode_basestring
 
 from toolwire.grammar.numbers import number
-from toolwire.grammar.shapes import Document, Shape, key_orders
-from toolwire.grammar.strings import CONTROL, other_key, quoted, raw
+from toolwire.grammar.shapes import ANY_VALUE, Document, Shape, key_orders
+from toolwire.grammar.strings import CONTROL, other_key, quoted, raw, starts
 from toolwire.grammar.tree import (
     INDENT,
     LETTER,
@@ -23,7 +25,13 @@ from toolwire.grammar.tree import (
 )
 
 BARE_KEY = WORD | one_of("-.")
+_READABLE_BARE = re.compile(r"""(?!\s)[^\n:=,<"'(){}\[\]]{1,256}(?<!\s)""").fullmatch
 COMMA = sequence(INDENT, ",", INDENT)
+# As JSON spells them, and as either JSON or Python does.
+_CONSTANTS = {
+    "boolean": (choice(["true", "false"]), choice(["true", "false", "True", "False"])),
+    "null": ("null", choice(["null", "None"])),
+}
 
 
 @dataclass(frozen=True)
@@ -31,27 +39,25 @@ class Dialect:
     python: bool = False  # Python's quotes and constants may stand beside JSON's.
     raw_quote: str = ""  # If set, strings are raw between two of these, and keys are bare.
     quotes_all: bool = False
+    closers: tuple[str, ...] = ()  # Those of the raw value in which the literal stands.
 
     @property
     def quotes(self) -> str:
         return "\"'" if self.python else '"'
 
 
-JSON = Dialect()
-PYTHON = Dialect(python=True)
-
-
 def scalar(shape: Shape, python: bool) -> Node:
     """A number or a constant. Strings among an enum's values are left out."""
-    if shape.get("type") in ("integer", "number"):
-        return number(shape["type"], shape.get("minimum"), shape.get("maximum"))
-    values = shape.get("enum") or ([True, False] if shape["type"] == "boolean" else [None])
-    values = [value for value in values if not isinstance(value, str)]
-    return choice([*map(json.dumps, values), *(map(repr, values) if python else ())])
+    if "enum" in shape:
+        values = [value for value in shape["enum"] if type(value) is not str]
+        return choice([*map(json.dumps, values), *(map(repr, values) if python else ())]) if values else ""
+    if shape["type"] in _CONSTANTS:
+        return _CONSTANTS[shape["type"]][python]
+    return number(shape["type"], shape.get("minimum"), shape.get("maximum"))
 
 
 def listed_strings(shape: Shape) -> list[str]:
-    return [value for value in shape.get("enum", ()) if isinstance(value, str)]
+    return [value for value in shape["enum"] if type(value) is str] if "enum" in shape else []
 
 
 @lru_cache(256)
@@ -59,21 +65,29 @@ def _string(dialect: Dialect, keywords: tuple[tuple[str, object], ...]) -> Node:
     shape = dict(keywords)
     if quote := dialect.raw_quote:
         return lexeme(Markup(quote), raw(shape, (quote,)), Markup(quote))
-    return lexeme(choice([quoted(shape, quote) for quote in dialect.quotes]))
+    return lexeme(choice([quoted(shape, quote, dialect.closers) for quote in dialect.quotes]))
 
 
 class Literals:
     def __init__(self, document: Document, dialect: Dialect) -> None:
         self._document, self._dialect = document, dialect
+        self._quotes: list[Node] = [Markup(dialect.raw_quote)] if dialect.raw_quote else [*dialect.quotes]
         self._rules: dict[str, Rule] = {}
+        self._values: dict[int, Node] = {}
+        self._printed: Literals | None = None
 
     def value(self, shape: Shape) -> Node:
+        if id(shape) not in self._values:
+            self._values[id(shape)] = self._value(shape)
+        return self._values[id(shape)]
+
+    def _value(self, shape: Shape) -> Node:
         if "$ref" in shape or not shape:
             name = shape.get("$ref", "")
             if name not in self._rules:
                 rule = self._rules[name] = Rule()
-                options = [self._document.target(shape)] if shape else self._document.options(shape)
-                rule.body = choice([self.value(option) for option in options])
+                targets = [self._document.target(shape)] if shape else ANY_VALUE
+                rule.body = choice([self.value(target) for target in targets])
             return self._rules[name]
         if "anyOf" in shape:
             return choice([self.value(option) for option in shape["anyOf"]])
@@ -84,40 +98,44 @@ class Literals:
                 return self.object(shape)
             case "array":
                 return self._array(shape)
-        options = [self._text(value) for value in listed_strings(shape)]
-        if (bare := scalar(shape, self._dialect.python)) != "":
-            options += [bare, *self._in_quotes(bare) * self._dialect.quotes_all]
+        spell = self._in_quotes if self._dialect.raw_quote else self._spellings
+        options: list[Node] = [spelling for value in listed_strings(shape) for spelling in spell(value)]
+        if bare := scalar(shape, self._dialect.python):
+            options += [bare, *self._in_quotes(bare)] if self._dialect.quotes_all else [bare]
         return lexeme(choice(options))
 
     def object(self, shape: Shape, *, keywords: bool = False) -> Node:
         """With `keywords`, as the arguments of a Python call."""
         opener, assign, closer = "(=)" if keywords else "{:}"
         bare = keywords or bool(self._dialect.raw_quote)
-
-        def member(key: Node, value: Shape) -> Node:
-            return sequence(lexeme(key, INDENT, assign), INDENT, self._member_value(value))
-
-        members = {}
-        for key, value in shape["properties"].items():
-            spellings = [key] * bare + [self._text(key)] * (not keywords)
-            members[key] = member(choice(spellings), value)
+        members = {
+            key: sequence(self._key(key, assign, bare), INDENT, self._member_value(value))
+            for key, value in shape["properties"].items()
+        }
         other: Node = ""
-        if shape["additionalProperties"] is not False:
-            plain = ~(CONTROL | one_of(self._dialect.quotes + "\\"))
+        if (others := shape["additionalProperties"]) is not False:
+            plain = ~(CONTROL | one_of(self._dialect.quotes + "\\") | starts(self._dialect.closers))
             name = other_key(members, *((LETTER, BARE_KEY) if bare else (plain, plain)))
-            other = member(
-                choice([name] * bare + self._in_quotes(name) * (not keywords)), shape["additionalProperties"]
-            )
+            spellings = [name] * bare + self._in_quotes(name) * (not keywords)
+            other = sequence(lexeme(choice(spellings), assign), INDENT, self._member_value(others))
         required = set(shape["required"])
         inside = choice([_in_order([(members[k], k in required) for k in keys], other) for keys in key_orders(members)])
         filled = sequence(INDENT, inside) if inside != "" else ""
         return Rule(sequence(opener, filled if required else optional(filled), INDENT, closer))
 
+    def _key(self, key: str, assign: str, bare: bool) -> Node:
+        if bare and _READABLE_BARE(key) and not (self._dialect.raw_quote and self._dialect.quotes_all):
+            return key + assign
+        if self._dialect.raw_quote:
+            return lexeme(choice([key] * bool(_READABLE_BARE(key)) + self._in_quotes(key)), assign)
+        return choice([spelling + assign for spelling in self._spellings(key)])
+
     def _member_value(self, shape: Shape) -> Node:
         value = self.value(shape)
         if self._dialect.quotes_all and self._dialect.raw_quote and shape.get("type") in ("array", "object"):
             quote = Markup(self._dialect.raw_quote)
-            return choice([value, sequence(quote, Literals(self._document, PYTHON).value(shape), quote)])
+            self._printed = self._printed or Literals(self._document, Dialect(python=True, closers=(quote.text,)))
+            return choice([value, sequence(quote, self._printed.value(shape), quote)])
         return value
 
     def _array(self, shape: Shape) -> Node:
@@ -131,31 +149,27 @@ class Literals:
         filled = sequence(INDENT, items[0], *[sequence(COMMA, item) for item in items[1:]], more) if items else ""
         return Rule(sequence("[", filled if least else optional(filled), INDENT, "]"))
 
-    def _text(self, value: str) -> Node:
-        if self._dialect.raw_quote:
-            return self._in_quotes(value)[0]
-        spellings = [json.dumps(value, ensure_ascii=False)]
+    def _spellings(self, value: str) -> list[str]:
+        spellings = [encode_basestring(value)]
         if not value.isascii():
             spellings.append(json.dumps(value))
         if self._dialect.python:
             spellings += [repr(value), "'" + spellings[0][1:-1].replace('\\"', '"').replace("'", "\\'") + "'"]
-        return choice(spellings)
+        return spellings
 
     def _in_quotes(self, inside: Node) -> list[Node]:
-        dialect = self._dialect
-        quotes: list[Node] = [Markup(dialect.raw_quote)] if dialect.raw_quote else list(dialect.quotes)
-        return [sequence(quote, inside, quote) for quote in quotes]
+        return [sequence(quote, inside, quote) for quote in self._quotes]
 
 
 def _in_order(members: list[tuple[Node, bool]], other: Node) -> Node:
     """At least one member, with commas between. Each may come first until a required one was passed."""
     rest = repeat(sequence(COMMA, other)) if other != "" else ""
-    starts = [sequence(other, rest)] if other != "" else []
+    firsts = [sequence(other, rest)] if other != "" else []
     for member, required in reversed(members):
         if required:
-            starts = [sequence(member, rest)]
-            rest = sequence(COMMA, starts[0]) if type(rest) is str else Rule(sequence(COMMA, starts[0]))
+            firsts = [sequence(member, rest)]
+            rest = Rule(sequence(COMMA, firsts[0]))
         else:
-            starts.append(sequence(member, rest))
+            firsts.append(sequence(member, rest))
             rest = Rule(sequence(optional(sequence(COMMA, member)), rest))
-    return choice(starts)
+    return choice(firsts)

@@ -1,7 +1,7 @@
 """Numbers within bounds, digit by digit."""
 
 from collections.abc import Iterator
-from fractions import Fraction
+from decimal import Decimal
 from functools import lru_cache
 
 from toolwire.grammar.tree import DIGIT, Node, choice, lexeme, one_of, optional, repeat, sequence, span
@@ -20,12 +20,16 @@ def number(kind: str, minimum: float | None, maximum: float | None) -> Node:
     if minimum is None and maximum is None:
         return _UNBOUNDED[kind]
     decimals = DECIMALS if kind == "number" else 0
-    low = round(Fraction(str(-(10**16) if minimum is None else minimum)) * 10**decimals)
-    high = round(Fraction(str(10**16 if maximum is None else maximum)) * 10**decimals)
+    low = -(10 ** (16 + decimals)) if minimum is None else _scaled(minimum, decimals)
+    high = 10 ** (16 + decimals) if maximum is None else _scaled(maximum, decimals)
     options = list(_magnitudes(max(low, 0), high, decimals)) if high >= 0 else []
     if low < 0:
         options.append(sequence("-", choice(_magnitudes(max(-high, 0 if decimals else 1), -low, decimals))))
     return lexeme(choice(options))
+
+
+def _scaled(bound: float, decimals: int) -> int:
+    return int(Decimal(str(bound)).scaleb(decimals))
 
 
 def _magnitudes(low: int, high: int, decimals: int) -> Iterator[Node]:

@@ -192,9 +192,9 @@ def respell(node: Node, spell: Callable[[Chars], Node]) -> Node:
     """The pattern with each class replaced by the way that its characters are written."""
     match node:
         case Sequence(items):
-            return Sequence([respell(item, spell) for item in items])
+            return sequence(*[respell(item, spell) for item in items])
         case Choice(options):
-            return Choice([respell(option, spell) for option in options])
+            return choice([respell(option, spell) for option in options])
         case Repeat(item, least, most):
             return Repeat(respell(item, spell), least, most)
         case Chars():

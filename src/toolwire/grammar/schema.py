@@ -30,7 +30,10 @@ _NEVER_ENFORCED = {
     *("propertyNames", "dependencies", "dependentRequired", "dependentSchemas", "unevaluatedProperties"),
     *("unevaluatedItems", "$dynamicRef", "$recursiveRef"),
 }
+_APPLICATORS = {"$ref", "allOf", "anyOf", "oneOf"}
 _CONSTRAINTS = {"type", "enum", "const", *_TYPE_OF_KEYWORD, *_NEVER_ENFORCED}
+_MORE_THAN_TYPE = {*_CONSTRAINTS, *_APPLICATORS, "nullable"} - {"type"}
+_SCALARS = {kind: {"type": kind} for kind in ("string", "number", "integer", "boolean", "null")}
 _OBJECT = {"type": "object"}
 
 
@@ -95,6 +98,9 @@ class _Simplifier:
         """The values that fit all of the sources and parts, and one branch of each union. None if there are none."""
         if depth > DEEPEST:
             raise InputError(f"{self.subject}: the schema nests deeper than {DEEPEST} levels. Write it flatter.")
+        if len(sources) == 1 and not parts and not unions and (bare := _bare(sources[0].node)):
+            self.spend(1)
+            return bare
         plain, open_unions = {id(part.node): part for part in parts}, {id(union.node): union for union in unions}
         seen, shared = set(), False
         for source in (queue := list(sources)):
@@ -110,7 +116,7 @@ class _Simplifier:
             seen.add(id(node))
             if not _CONSTRAINTS.isdisjoint(node):
                 plain[id(node)] = source
-            if node.keys().isdisjoint(("$ref", "allOf", "anyOf", "oneOf")):
+            if _APPLICATORS.isdisjoint(node):
                 continue
             for reference in self.read([source], "$ref", str):
                 queue += self.resolve(reference.node, source.path)
@@ -172,15 +178,15 @@ class _Simplifier:
     def types(self, parts: list[Part]) -> list[str] | None:
         kinds = None
         for part in parts:
-            stated = part.node.get("type")
+            if (stated := part.node.get("type")) is None:
+                continue
             names = stated if isinstance(stated, list) else [stated]
-            if not all(isinstance(name, str) and name in _KEYWORDS for name in names):
-                if stated is not None:
-                    self.report(part.path, "type")
+            if not _KEYWORDS.keys() >= set(map(str, names)):
+                self.report(part.path, "type")
                 continue
             names = names + ["integer"] * ("number" in names) + ["null"] * (part.node.get("nullable") is True)
-            kinds = [name for name in dict.fromkeys(names) if kinds is None or name in kinds]
-        return kinds and [kind for kind in kinds if kind != "integer" or "number" not in kinds]
+            kinds = [*dict.fromkeys(names)] if kinds is None else [kind for kind in kinds if kind in names]
+        return [kind for kind in kinds if kind != "integer"] if kinds and "number" in kinds else kinds
 
     def listed(self, parts: list[Part]) -> list[list[Any]]:
         lists = [values.node for values in self.read(parts, "enum", list)]
@@ -309,7 +315,7 @@ class _Simplifier:
                 *self.read([part], exclusive, int, float, bool),
             ):
                 if type(bound) is not bool:
-                    scaled = Fraction(str(bound)) * scale
+                    scaled = (bound if type(bound) is int else Fraction(str(bound))) * scale
                     strict = path.endswith(exclusive) or part.node.get(exclusive) is True
                     floors.append(math.floor(scaled) + 1 if strict else math.ceil(scaled))
         return max(*floors, -LARGEST * abs(scale)) if floors else None
@@ -329,6 +335,13 @@ class _Simplifier:
             for keyword in keywords:
                 if keyword in node:
                     self.report(path, keyword)
+
+
+def _bare(node: Any) -> Shape | None:
+    """The shortcut for most of any schema: a scalar's type and nothing more."""
+    if type(node) is dict and _MORE_THAN_TYPE.isdisjoint(node) and type(kind := node.get("type")) is str:
+        return _SCALARS.get(kind)
+    return None
 
 
 def _any_of(shapes: list[Shape]) -> Shape | None:

@@ -3,7 +3,7 @@
 A shape is `{}` for any value, a lone `$ref`, `anyOf` or `enum` of scalars, or one `type` with that type's keywords.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
@@ -46,8 +46,8 @@ def constant(value: object, depth: int) -> Shape:
     return {"enum": [value]}
 
 
-def key_orders(keys: Iterable[str]) -> list[tuple[str, ...]]:
-    return list(dict.fromkeys(tuple(order(keys)) for order in ORDERS))
+def key_orders(keys: Collection[str]) -> list[tuple[str, ...]]:
+    return [*{tuple(order(keys)): None for order in ORDERS}] if len(keys) > 1 else [tuple(keys)]
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,8 @@ class Document:
 
     def options(self, shape: Shape) -> list[Shape]:
         """The shapes that this one stands for, with no `$ref` or `anyOf` on top."""
+        if "type" in shape or "enum" in shape:
+            return [shape]
         found, seen = [], set()
         for current in (queue := [shape]):
             if id(current) not in seen:
@@ -73,23 +75,12 @@ class Document:
                     found += [current] if current else ANY_VALUE
         return found
 
-    def rooted_at(self, shape: Shape) -> "Document":
-        """One of this document's shapes, with only the definitions that it needs."""
-        if shape is self.root:
-            return self
-        needed: dict[str, Shape] = {}
-        for current in (queue := [shape]):
-            for inner in Document(current, {}).shapes():
-                if "$ref" in inner and (name := inner["$ref"].removeprefix(DEFINITIONS)) not in needed:
-                    needed[name] = self.definitions[name]
-                    queue.append(needed[name])
-        return Document(shape, needed)
-
     def shapes(self) -> Iterator[Shape]:
         for shape in (queue := [self.root, *self.definitions.values()]):
             yield shape
-            queue += (*shape.get("anyOf", ()), *shape.get("prefixItems", ()), *shape.get("properties", {}).values())
-            queue += filter(None, (shape.get("items"), shape.get("additionalProperties")))
+            if len(shape) > 1 or "anyOf" in shape:
+                queue += (*shape.get("anyOf", ()), *shape.get("prefixItems", ()), *shape.get("properties", {}).values())
+                queue += filter(None, (shape.get("items"), shape.get("additionalProperties")))
 
     def schemas(self) -> list[Shape]:
         """This document as JSON Schema, once for each order of keys, since backends enforce the order given."""

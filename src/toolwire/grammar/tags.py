@@ -1,12 +1,11 @@
 """Arguments as one tag each."""
 
-from toolwire.format.spec import Pair, TaggedBody, holes
-from toolwire.grammar.literals import BARE_KEY, PYTHON, Literals, listed_strings, scalar
-from toolwire.grammar.markers import marker, spaced, stems
+from toolwire.format.spec import Marker, Pair, TaggedBody, fill, holes
+from toolwire.grammar.literals import BARE_KEY, Dialect, Literals, listed_strings, scalar
+from toolwire.grammar.markers import marker, offered, spell, stems
 from toolwire.grammar.shapes import Document, Shape, key_orders, type_of
 from toolwire.grammar.strings import other_key, raw
 from toolwire.grammar.tree import GAP, LETTER, Node, Rule, choice, lexeme, optional, repeat, sequence
-from toolwire.grammar.values import Compiles, json_value
 
 _ANY_STRING = {"type": "string"}
 
@@ -18,20 +17,27 @@ def attribute(body: object, text: str) -> str:
 
 
 class Tags:
-    def __init__(self, body: TaggedBody, call: Pair, compiles: Compiles) -> None:
-        self._body, self._compiles = body, compiles
+    def __init__(self, body: TaggedBody, call: Pair) -> None:
+        self._body = body
         opener, closer = body.argument.open[0], body.argument.close[0]
         self._typed = "type" in holes(opener)
         self._paired = "key" in holes(closer)
         # Next to a raw value, layout is exact.
         self._lead, self._trail = opener[len(opener.rstrip()) :], closer[: len(closer) - len(closer.lstrip())]
+        self._optional_trail = optional(self._trail)
         # The parser forgives a missing closer, so what would follow one can end a value too.
-        self._closers = stems(body.argument.close, body.argument.open, call.close[:1], body.verbatim.open)
+        followers = stems(body.argument.open, call.close[:1], body.verbatim.open)
+        self._followers = tuple(text for text in followers if len(text) > 2 or body.item)
+        self._closers = stems(body.argument.close) + self._followers
         self._closer = marker(body.argument.close)
-        self._plain_string = self._strings([_ANY_STRING], self._closer)
+        self._plain_string = self._strings([_ANY_STRING], self._closer, self._closers)
+        self._openers: dict[tuple[Node, str], Node] = {}
+        self._plain_tags: dict[tuple[Node, str], Node] = {}
 
     def arguments(self, document: Document) -> Node:
-        self._document, self._literals = document, Literals(document, PYTHON)
+        # Where the wire states no types, many templates print values as Python does.
+        self._literals = Literals(document, Dialect(python=not self._typed, closers=self._closers))
+        self._document = document
         self._nested: dict[int, Rule] = {}
         return choice([self._members(shape) for shape in document.options(document.root)])
 
@@ -45,32 +51,46 @@ class Tags:
         return sequence(choice([sequence(*[tags[key] for key in keys]) for keys in key_orders(tags)]), others)
 
     def _tag(self, key: Node, shape: Shape) -> Node:
+        """Tools share many plain arguments, and those are made once."""
+        if len(shape) != 1 or "type" not in shape:
+            return self._new_tag(key, shape)
+        if (key, shape["type"]) not in self._plain_tags:
+            self._plain_tags[key, shape["type"]] = self._new_tag(key, shape)
+        return self._plain_tags[key, shape["type"]]
+
+    def _new_tag(self, key: Node, shape: Shape) -> Node:
         body = self._body
-        closer = marker(body.argument.close, {"key": key}) if self._paired else self._closer
+        closer, closers = self._closer, self._closers
+        if self._paired:
+            closer = marker(body.argument.close, {"key": key})
+            closers = closers if body.item else (fill(body.argument.close, key=key).strip(), *self._followers)
         options = self._document.options(shape)
         values: dict[str, list[Node]] = {}  # By what the opener says of their type.
         if strings := [option for option in options if option.get("type") == "string" or listed_strings(option)]:
             plain = _ANY_STRING in strings
             values[body.string_type] = [
-                self._plain_string if plain and not self._paired else self._strings(strings, closer)
+                self._plain_string if plain and not self._paired else self._strings(strings, closer, closers)
             ]
             if plain and not self._typed and not body.item:
                 options = []  # Every other value is a raw string too.
         for option in options:
             if option.get("type") in ("object", "array"):
-                value = sequence(self._container(option), GAP, closer)
+                value = sequence(self._container(option), "" if body.item else GAP, closer)
             elif option.get("type") != "string" and (bare := scalar(option, python=not self._typed)) != "":
                 empty = body.item and (option.get("type") == "null" or None in option.get("enum", ()))
-                value = lexeme(optional(bare) if empty else bare, optional(self._trail), closer)
+                value = lexeme(optional(bare) if empty else bare, self._optional_trail, closer)
             else:
                 continue
             for name in self._type_names(option):
                 values.setdefault(name, []).append(value)
-        tags = [
-            sequence(lexeme(marker(body.argument.open, {"key": key, "type": name}), self._lead), choice(nodes))
-            for name, nodes in values.items()
-        ]
-        return spaced(choice(tags))
+        tags = [sequence(self._opener(key, name), choice(nodes)) for name, nodes in values.items()]
+        return sequence(GAP, choice(tags))
+
+    def _opener(self, key: Node, type_name: str) -> Node:
+        if (key, type_name) not in self._openers:
+            spellings = [spell(text, {"key": key, "type": type_name}) for text in offered(self._body.argument.open)]
+            self._openers[key, type_name] = lexeme(choice(spellings), self._lead)
+        return self._openers[key, type_name]
 
     def _type_names(self, shape: Shape) -> list[str]:
         if not self._typed or self._body.other_type:
@@ -78,21 +98,20 @@ class Tags:
         kinds = [type_of(value) for value in shape["enum"]] if "enum" in shape else [shape["type"]]
         return [kind for kind in dict.fromkeys(kinds + ["number"] * ("integer" in kinds)) if kind != "string"]
 
-    def _strings(self, shapes: list[Shape], closer: Node) -> Node:
-        def inside(closers: tuple[str, ...]) -> Node:
-            free = [raw(shape, closers) for shape in shapes if "type" in shape]
+    def _strings(self, shapes: list[Shape], closer: Node, closers: Marker) -> Node:
+        def inside(ends: Marker) -> Node:
+            free = [raw(shape, ends) for shape in shapes if "type" in shape]
             return choice([*free, *(value for shape in shapes for value in listed_strings(shape))])
 
         # Free text can hold the layout before the closer itself, and then a model that leaves it out is not trapped.
-        options = [sequence(inside(self._closers), "" if _ANY_STRING in shapes else self._trail)]
+        options = [sequence(inside(closers), "" if _ANY_STRING in shapes else self._trail)]
         if (verbatim := self._body.verbatim).open:
             options.append(sequence(marker(verbatim.open), inside(stems(verbatim.close)), marker(verbatim.close)))
         return lexeme(choice(options), closer)
 
     def _container(self, shape: Shape) -> Node:
         if not self._body.item:
-            # Where the wire states no types, templates print containers as Python does.
-            return json_value(self._document, shape, self._compiles) if self._typed else self._literals.value(shape)
+            return self._literals.value(shape)
         if id(shape) not in self._nested:
             rule = self._nested[id(shape)] = Rule()
             rule.body = self._members(shape) if shape["type"] == "object" else self._items(shape)

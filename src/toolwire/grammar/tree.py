@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 LAST_CHARACTER = 0x10FFFF
+_SUFFIXES = {(0, 1): "?", (0, None): "*", (1, None): "+"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,12 +59,13 @@ class Markup:
     text: str
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(frozen=True, slots=True)
 class Text:
     """Free text in which none of `excludes` occurs. It stands in a `Lexeme` with what ends it, or in `Prose`."""
 
     excludes: tuple[str, ...]
     longest: int | None = None
+    chars: Chars | None = None  # Narrows the characters. Only inside a `Rule`.
 
 
 @dataclass(eq=False, slots=True)
@@ -83,12 +85,12 @@ class Json:
 
 @dataclass(eq=False, slots=True)
 class Sequence:
-    items: list["Node"]
+    items: tuple["Node", ...]
 
 
 @dataclass(eq=False, slots=True)
 class Choice:
-    options: list["Node"]
+    options: tuple["Node", ...]
 
 
 @dataclass(eq=False, slots=True)
@@ -99,8 +101,7 @@ class Repeat:
 
     @property
     def suffix(self) -> str:
-        short = {(0, 1): "?", (0, None): "*", (1, None): "+"}
-        return short.get((self.least, self.most)) or f"{{{self.least},{'' if self.most is None else self.most}}}"
+        return _SUFFIXES.get((self.least, self.most)) or f"{{{self.least},{'' if self.most is None else self.most}}}"
 
 
 @dataclass(eq=False, slots=True)
@@ -125,15 +126,16 @@ Node: TypeAlias = str | Chars | Markup | Text | Prose | Json | Sequence | Choice
 
 
 def sequence(*items: Node) -> Node:
-    kept = [item for item in items if item != ""]
-    return Sequence(kept) if len(kept) > 1 else kept[0] if kept else ""
+    if "" in items:
+        items = tuple(filter(None, items))
+    return Sequence(items) if len(items) > 1 else items[0] if items else ""
 
 
 def choice(options: Iterable[Node]) -> Node:
-    distinct = list(dict.fromkeys(options))
-    kept = [option for option in distinct if option != ""]
-    chosen = Choice(kept) if len(kept) > 1 else kept[0] if kept else ""
-    return chosen if len(kept) == len(distinct) else optional(chosen)
+    kept = dict.fromkeys(options)
+    if "" in kept:
+        return optional(choice(filter(None, kept)))
+    return Choice(tuple(kept)) if len(kept) > 1 else next(iter(kept), "")
 
 
 def repeat(item: Node, least: int = 0, most: int | None = None) -> Node:
@@ -148,7 +150,7 @@ def optional(item: Node) -> Node:
 
 def lexeme(*items: Node) -> Node:
     item = sequence(*items)
-    return item if isinstance(item, str | Lexeme) else Lexeme(item)
+    return item if isinstance(item, (str, Lexeme)) else Lexeme(item)
 
 
 def one_of(characters: str) -> Chars:

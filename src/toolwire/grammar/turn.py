@@ -26,10 +26,10 @@ def _stripped(spellings: Marker) -> Marker:
 
 
 class Turn:
-    """`triggers` are kept out of free text. A part that is not wanted is None."""
+    """With `free`, the model may answer in its own words, and `triggers` are kept out of those."""
 
-    def __init__(self, format: Format, start: Start, triggers: Marker) -> None:
-        self._format, self._start = format, start
+    def __init__(self, format: Format, start: Start, triggers: Marker, *, free: bool) -> None:
+        self._format, self._start, self._free, self._triggers = format, start, free, triggers
         self._routed = bool(format.message.open)
         self._stops = stems(format.end, format.message.open, format.message.close)
         parts = (format.reasoning.open, format.reasoning.close, format.content.open, format.content.close)
@@ -37,44 +37,52 @@ class Turn:
         # Inside a message, a header that could be taken for words is words.
         markers = tuple(text for text in markers if not (self._routed and text[0].isalnum()))
         self._content = Text(tuple(dict.fromkeys(self._stops + markers)))
+        closers = present(format.content.close) or format.message.close
+        self._closer, self._after_content = marker(closers), next_message(format, closers)
         # An engine knows only some of these as the end, and one that starts the next message's opener is none.
         ends = [end for end in format.end if not any(opener.startswith(end) for opener in format.message.open)]
-        self._end = marker(tuple(ends))
-        self._tail = sequence(GAP, optional(self._end))
+        self._end = optional(marker(tuple(ends)))
+        self._tail = sequence(GAP, self._end)
 
-    def node(self, calls: Node | None, answer: Node | None, *, free: bool) -> Node:
-        if free:
-            return sequence(self._reasoning(), self._free(calls))
-        format, options = self._format, []
+    def node(self, calls: Node | None, answer: Node | None) -> Node:
+        """A part that may not come is None."""
+        reasoning, after = self._format.reasoning, self._words(calls) if self._free else self._forced(calls, answer)
+        if not present(reasoning.close) or self._start in ("after reasoning", "content"):
+            return after
+        opener, closer = marker(present(reasoning.open)), marker(present(reasoning.close))
+        stops = self._stops + stems(reasoning.close)
+        # A call in reasoning is a draft if anything follows it. Where no call may be made, that is not certain.
+        text = self._content if self._routed else Text(stops + self._triggers * (self._free and calls is None))
+        closed = sequence(lexeme(text, closer), next_message(self._format, reasoning.close))
+        # Some models make their calls without closing their reasoning.
+        unclosed = (
+            [sequence(Prose(Text(stops + self._triggers), calls), self._tail)] if calls and not self._routed else []
+        )
+        if self._start == "reasoning":
+            return choice([sequence(closed, after), *unclosed])
+        before = [sequence(self._leading(opener), closed)] if opener != "" else []
+        if not self._routed:
+            before.append(self._leading(closer))  # Templates that switch reasoning off write its closer alone.
+        unclosed = [sequence(self._leading(opener), rest) for rest in unclosed if opener != ""]
+        return choice([sequence(optional(choice(before)), after), *unclosed])
+
+    def _forced(self, calls: Node | None, answer: Node | None) -> Node:
+        options = []
         if calls is not None:
             # Some formats write their content's markers even round nothing.
-            empty = self._opened(self._close_content()) if format.content.close or self._routed else ""
+            empty = self._opened(GAP, self._closer, self._after_content) if self._closer != "" else ""
             needed = self._start == "content" and self._routed
             options.append(sequence(empty if needed else optional(empty), GAP, calls, self._tail))
         if answer is not None:
-            options.append(self._opened(GAP, answer, optional(spaced(self._content_closer())), self._tail))
-        return sequence(self._reasoning(), choice(options))
+            options.append(self._opened(GAP, answer, optional(spaced(self._closer)), self._tail))
+        return choice(options)
 
-    def _reasoning(self) -> Node:
-        reasoning = self._format.reasoning
-        if not present(reasoning.close) or self._start in ("after reasoning", "content"):
-            return ""
-        closer, follows = marker(present(reasoning.close)), next_message(self._format, reasoning.close)
-        rest = sequence(lexeme(Text(self._stops + stems(reasoning.close)), closer), follows)
-        if self._start == "reasoning":
-            return rest
-        whole = sequence(lexeme(GAP, marker(present(reasoning.open))), rest) if present(reasoning.open) else ""
-        # Templates that switch reasoning off write its closer alone.
-        return optional(whole if self._routed else choice([whole, lexeme(GAP, closer)]))
-
-    def _free(self, calls: Node | None) -> Node:
-        text, closer = self._content, self._content_closer()
-        inside = [lexeme(text, optional(self._end))]
-        if closer != "":
-            after = [self._tail]
-            if calls is not None:
-                after.append(sequence(next_message(self._format, self._closers()), GAP, calls, self._tail))
-            inside.append(sequence(lexeme(text, closer), choice(after)))
+    def _words(self, calls: Node | None) -> Node:
+        text = self._content
+        inside = [lexeme(text, self._end)]
+        if self._closer != "":
+            then_calls = "" if calls is None else optional(sequence(self._after_content, GAP, calls))
+            inside.append(sequence(lexeme(text, self._closer), then_calls, self._tail))
         if calls is None:
             return self._opened(choice(inside))
         if not self._routed:
@@ -85,14 +93,9 @@ class Turn:
     def _opened(self, *content: Node) -> Node:
         """The content, after its opener. Only a message needs one."""
         spellings = present(self._format.content.open + self._format.preamble)
-        opener = lexeme(GAP, marker(spellings)) if spellings and self._start != "content" else ""
+        opener = self._leading(marker(spellings)) if spellings and self._start != "content" else ""
         return sequence(opener if self._routed else optional(opener), *content)
 
-    def _closers(self) -> Marker:
-        return present(self._format.content.close) or self._format.message.close
-
-    def _content_closer(self) -> Node:
-        return marker(self._closers())
-
-    def _close_content(self) -> Node:
-        return sequence(spaced(self._content_closer()), next_message(self._format, self._closers()))
+    def _leading(self, opener: Node) -> Node:
+        """Where free text could start too, the whitespace before a marker has to be in one lexeme with it."""
+        return lexeme(GAP, opener) if self._free and not self._routed else sequence(GAP, opener)

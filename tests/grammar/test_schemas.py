@@ -1,0 +1,230 @@
+"""Schemas as agents send them, in one format of each kind of body."""
+
+import json
+
+import pytest
+
+from tests.support.grammars import BACKENDS, Constraint, tool, written
+from toolwire import InputError, build_grammar
+
+KINDS = ["hermes", "olmo3", "gemma4", "glm", "qwen3_xml", "deepseek_v32", "kimi_k3", "minimax_m3", "minicpm5"]
+STRING, INTEGER = {"type": "string"}, {"type": "integer"}
+NODE = {"$ref": "#/$defs/node"}
+DEFINITIONS = {
+    "node": {
+        "type": "object",
+        "properties": {"size": INTEGER, "children": {"type": "array", "items": NODE, "maxItems": 2}},
+        "required": ["size"],
+    },
+    "a/b": {"type": "object", "properties": {"a": INTEGER}, "required": ["a"]},
+}
+
+
+def shape(kind, **properties):
+    return {"type": "object", "properties": {"kind": {"const": kind}} | properties, "required": ["kind", *properties]}
+
+
+# A schema, values that fit it, and values that do not.
+VALUES = {
+    "tree": (
+        NODE,
+        [{"size": 1, "children": [{"size": 2, "children": [{"size": 3}]}]}],
+        [{"size": 1, "children": [{"size": "x"}]}],
+    ),
+    "merged": (
+        {"allOf": [{"$ref": "#/$defs/a~1b"}, {"properties": {"b": {"type": "boolean"}}, "required": ["b"]}]},
+        [{"a": 1, "b": True}],
+        [{"a": 1}, {"b": True}],
+    ),
+    "union": (
+        {"oneOf": [shape("circle", radius=INTEGER), shape("label", text=STRING)]},
+        [{"kind": "circle", "radius": 2}, {"kind": "label", "text": 'a </b> "c"\n'}],
+        [{"kind": "circle", "text": "a"}],
+    ),
+    "nullable": ({"anyOf": [INTEGER, {"type": "null"}]}, [7, None], ["x", True]),
+    "listed": (
+        {"enum": ['a"b', "c\\d", "it's", "/x/ | %json {", "é\n😀", "a<b", "a", 2.5, False]},
+        ['a"b', "c\\d", "it's", "/x/ | %json {", "é\n😀", "a<b", "a", 2.5, False],
+        ["b", 2, True],
+    ),
+    "fixed": ({"const": {"a": [1, "x"]}}, [{"a": [1, "x"]}], [{"a": [1, "y"]}]),
+    "count": ({"type": "integer", "minimum": -12, "exclusiveMaximum": 250}, [-12, 0, 99, 249], [-13, 250, 1.5]),
+    "ratio": ({"type": "number", "exclusiveMinimum": 0, "maximum": 1.5}, [0.001, 1, 1.25, 1.5], [0, -1, 1.51]),
+    "short": ({"type": "string", "minLength": 2, "maxLength": 6}, ["ab", 'a\n"é😀f', "<b>c"], ["a", "abcdefg"]),
+    "brief": ({"type": "string", "maxLength": 3}, ["", "a<b"], ["abcd"]),
+    "filled": ({"type": "string", "minLength": 1}, ["a", "<html>\n</html>"], [""]),
+    "code": ({"type": "string", "pattern": r"^[A-Z]{2}-\d+$"}, ["AB-12"], ["AB-", "AB-1x"]),
+    "link": ({"type": "string", "pattern": "^https?://"}, ['http://a/"b'], ["ftp://a"]),
+    "day": ({"type": "string", "format": "date"}, ["2024-02-29"], ["2023-02-29", "today"]),
+    "few": (
+        {"type": "array", "items": {"type": "string", "minLength": 1, "maxLength": 9}, "minItems": 1, "maxItems": 2},
+        [["a\n"], ["a", "<b>c"]],
+        [["a", "b", "c"], [""]],
+    ),
+    "pair": ({"type": "array", "prefixItems": [INTEGER, {"type": "boolean"}], "items": False}, [[1, True]], [[1, 2]]),
+}
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request):
+    return request.param
+
+
+@pytest.mark.parametrize("format", KINDS)
+def test_values_are_held_to_their_schemas(backend, format):
+    tools = [tool(name, {"value": schema}, **{"$defs": DEFINITIONS}) for name, (schema, _, _) in VALUES.items()]
+    grammar = Constraint(backend, format, tools, parallel_calls=False)
+    assert grammar.grammar.unenforced == ()
+    wrong = [
+        (name, value)
+        for name, (_, fitting, others) in VALUES.items()
+        for value, fits in [*((value, True) for value in fitting), *((value, False) for value in others)]
+        if grammar.accepts(written(format, (name, {"value": value}))) != fits
+    ]
+    assert wrong == []
+    for seed in range(30):
+        assert len(grammar.walked_calls(seed)) == 1
+
+
+@pytest.mark.parametrize("format", [name for name in KINDS if name != "minimax_m3"])
+def test_undeclared_keys_come_only_where_the_schema_asks_for_them(backend, format):
+    tools = [
+        tool("open", {"size": INTEGER}, [], additionalProperties={"type": "boolean"}),
+        tool("free", {"data": {"type": "object"}, "any": {}}),
+    ]
+    grammar = Constraint(backend, format, tools)
+    assert grammar.accepts(written(format, ("open", {"size": 1, "sizes": True, "s": False})))
+    assert not grammar.accepts(written(format, ("open", {"size": True})))
+    assert not grammar.accepts(written(format, ("open", {"other": 1})))
+    free = {"data": {"a": [1, {"b": None}], "c": "d"}, "any": [1.5, "x"]}
+    assert grammar.accepts(written(format, ("free", free)))
+    assert not grammar.accepts(written(format, ("free", free | {"other": 1})))
+    for seed in range(5):
+        assert grammar.walked_calls(seed)
+
+
+@pytest.mark.parametrize("format", ["hermes", "apertus", "kimi_k3", "qwen3_xml"])
+def test_names_and_keys_with_grammar_syntax_stay_text(backend, format):
+    name, key = 'a"|b\\*{name}', 'k" ::= [^x]&'
+    grammar = Constraint(backend, format, [tool(name, {key: INTEGER})])
+    assert grammar.accepts(written(format, (name, {key: 1})))
+    assert not grammar.accepts(written(format, ("a", {key: 1})))
+    assert {call.name for call in grammar.walked_calls(0)} == {name}
+
+
+def test_arguments_come_as_declared_or_sorted(backend):
+    keys = ["b", "C", "a"]
+    for format in ("hermes", "gemma4", "glm"):
+        grammar = Constraint(backend, format, [tool("f", dict.fromkeys(keys, INTEGER))])
+        for order in (keys, sorted(keys), sorted(keys, key=str.lower)):
+            assert grammar.accepts(written(format, ("f", dict.fromkeys(order, 1))))
+
+
+def test_the_arguments_may_be_a_reference_or_a_union(backend):
+    def function(name, parameters):
+        return {"type": "function", "function": {"name": name, "parameters": parameters}}
+
+    either = tool("f", {"a": INTEGER, "b": INTEGER}, [], anyOf=[{"required": ["a"]}, {"required": ["b"]}])
+    nested = function("g", {"properties": {"next": {"$ref": "#"}, "n": INTEGER}})
+    for format in ("hermes", "olmo3", "glm"):
+        grammar = Constraint(backend, format, [either, nested, function("h", NODE | {"$defs": DEFINITIONS})])
+        assert grammar.accepts(
+            written(format, ("f", {"b": 1}), ("g", {"next": {"next": {"n": 1}}}), ("h", {"size": 1}))
+        )
+        assert not grammar.accepts(written(format, ("f", {})))
+        assert not grammar.accepts(written(format, ("h", {})))
+
+
+@pytest.mark.parametrize(
+    ("schema", "keyword"),
+    [
+        ({"type": "array", "uniqueItems": True}, "uniqueItems"),
+        ({"type": "integer", "multipleOf": 3}, "multipleOf"),
+        ({"type": "string", "not": {"const": "a"}}, "not"),
+        ({"type": "string", "pattern": "^(?!a)"}, "pattern"),
+        ({"type": "string", "pattern": "(a*)*"}, "pattern"),
+        ({"type": "string", "pattern": "a", "maxLength": 3}, "maxLength"),
+        ({"type": "string", "format": "colour"}, "format"),
+        ({"type": "string", "maxLength": 10**6}, "maxLength"),
+        ({"type": "number", "minimum": 1e300}, "minimum"),
+        ({"type": "object", "patternProperties": {"^a": INTEGER}, "additionalProperties": False}, "patternProperties"),
+        ({"oneOf": [INTEGER, {"type": "number"}]}, "oneOf"),
+        ({"$ref": "other.json"}, "$ref"),
+        ({"type": "float"}, "type"),
+        ({"type": "object", "required": True}, "required"),
+    ],
+    ids=json.dumps,
+)
+def test_a_keyword_that_cannot_be_enforced_is_reported_and_breaks_nothing(backend, schema, keyword):
+    constraint = Constraint(backend, "hermes", [tool("f", {"a": schema})])
+    assert constraint.grammar.unenforced == (f"tool 'f': {keyword} at #/properties/a",)
+    assert '"f"' in constraint.walk(0)
+
+
+def nested(depth):
+    return {"type": "object", "properties": {"a": {"anyOf": [nested(depth - 1), INTEGER]}}} if depth else INTEGER
+
+
+def chain(length, link):
+    """Definitions of which each refers to the next, as `link` says."""
+    definitions = {f"d{n}": link({"$ref": f"#/$defs/d{n + 1}"}) for n in range(length)} | {f"d{length}": INTEGER}
+    return tool("f", {"a": {"$ref": "#/$defs/d0"}}, **{"$defs": definitions})
+
+
+@pytest.mark.parametrize("format", ["hermes", "olmo3", "glm", "minimax_m3"])
+@pytest.mark.parametrize(
+    "link",
+    [
+        lambda next: {"type": "object", "properties": {"y": next, "x": next}},
+        lambda next: {"anyOf": [next, next]},
+        lambda next: {"allOf": [next, next]},
+    ],
+    ids=["properties", "anyOf", "allOf"],
+)
+def test_references_that_double_at_each_step_stay_linear(backend, format, link):
+    short, long = (Constraint(backend, format, [chain(length, link)]).grammar.text for length in (18, 36))
+    assert len(long) < 3 * len(short)
+
+
+def test_the_deepest_schema_that_is_taken_compiles(backend):
+    assert Constraint(backend, "hermes", [tool("f", {"a": nested(19)})]).accepts(
+        written("hermes", ("f", {"a": {"a": 1}}))
+    )
+
+
+def test_inline_schemas_stay_linear_in_nested_tags(backend):
+    def arrays(depth):
+        return {"type": "array", "items": {"properties": {"b": arrays(depth - 1), "a": INTEGER}}} if depth else INTEGER
+
+    for format in ("minimax_m3", "functiongemma", "olmo3"):
+        short, long = (Constraint(backend, format, [tool("f", {"a": arrays(depth)})]).grammar.text for depth in (9, 18))
+        assert len(long) < 3 * len(short)
+
+
+@pytest.mark.parametrize(
+    ("definition", "cause"),
+    [
+        (tool("f", {"a": nested(30)}), "deeper than 40"),
+        (chain(3000, lambda next: {"type": "array", "items": next}), "deeper than 40"),
+        (tool("f", {"a": {"$ref": "#"}}), "without end"),
+        (tool("f", {"a": {"anyOf": [{"$ref": "#/properties/a"}, INTEGER]}}), "without end"),
+        (tool("f", {"a": {"$ref": "#/$defs/gone"}}), "points at nothing"),
+        (tool("f", {"a": {"allOf": [{"anyOf": [{"minimum": n}, {"maximum": -n}]} for n in range(30)]}}), "multiply"),
+        (tool("f", {"a": {"type": "integer", "minimum": 2, "maximum": 1}}), "no object fits"),
+        (tool("f", {"a": {"enum": []}}), "no object fits"),
+        (tool("f", {"a": {"enum": [float("nan")]}}), "not JSON"),
+        (tool("f", {"a": {"enum": ["\ud800"]}}), "not JSON"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_unusable_schema_is_refused_by_name(definition, cause):
+    with pytest.raises(InputError, match=f"tool 'f'.*{cause}"):
+        build_grammar("hermes", [definition])
+
+
+def test_a_schema_too_deep_for_python_is_refused():
+    schema = INTEGER
+    for _ in range(50_000):
+        schema = {"items": schema}
+    with pytest.raises(InputError, match="deeper than 40"):
+        build_grammar("hermes", [tool("f", {"a": schema})])
