@@ -3,17 +3,14 @@
 It is checked with or without a grammar, since a grammar may leave out a keyword and an engine may ignore a grammar.
 """
 
-import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
-
-import jsonschema_rs
 
 from toolwire.errors import InputError
 from toolwire.gateway.failures import Failure
 from toolwire.gateway.request import Request
+from toolwire.gateway.schemas import SchemaCheck
 from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Problem
 from toolwire.parsing.tools import Tool
 
@@ -24,8 +21,8 @@ _FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
 class Demands:
     call: bool
     allowed: frozenset[str] | None  # None lets any name through.
-    arguments: Mapping[str, jsonschema_rs.Validator]
-    answer: jsonschema_rs.Validator | None
+    arguments: Mapping[str, SchemaCheck]
+    answer: SchemaCheck | None
 
 
 def read_demands(request: Request, tools: Mapping[str, Tool]) -> Demands | None:
@@ -43,21 +40,14 @@ def read_demands(request: Request, tools: Mapping[str, Tool]) -> Demands | None:
     for name, tool in tools.items():
         if (forced or tool.strict) and (allowed is None or name in allowed):
             try:
-                arguments[name] = _validator(tool.parameters, f"The schema of the tool {name!r}")
+                arguments[name] = SchemaCheck(tool.parameters, f"The schema of the tool {name!r}")
             except InputError as error:
                 if tool.strict:
                     raise
                 request.notes.append(f"{error} Its calls are not checked.")
     schema = request.response_schema
-    answer = None if schema is None else _validator(schema, "The response format's schema")
+    answer = None if schema is None else SchemaCheck(schema, "The response format's schema")
     return Demands(forced, allowed, arguments, answer) if allowed is not None or arguments or answer else None
-
-
-def _validator(schema: Mapping[str, Any], subject: str) -> jsonschema_rs.Validator:
-    try:
-        return jsonschema_rs.validator_for(dict(schema), offline=True)
-    except (ValueError, jsonschema_rs.ReferencingError) as cause:
-        raise InputError(f"{subject} cannot be used: {_first_line(cause)}.") from None
 
 
 class Inspector:
@@ -90,7 +80,7 @@ class Inspector:
                     subject = f"The model's call to {self._name!r}"
                     _check(self._demands.arguments[self._name], "".join(self._arguments), subject)
                 case Problem(code="malformed_call") if self._demands.call or self._demands.arguments:
-                    raise _unmet(f"The model's call could not be read. {event.message}")
+                    raise _unmet("The model's call could not be read.")
             passed.append(event)
         return passed
 
@@ -128,22 +118,9 @@ class Inspector:
         return [Content("".join(self._content))] if holding and self._content else []
 
 
-def _check(validator: jsonschema_rs.Validator, text: str, subject: str) -> None:
-    try:
-        validator.validate(json.loads(text, parse_constant=_refuse_constant))
-    except jsonschema_rs.ValidationError as cause:
-        place = "".join(f"/{step}" for step in cause.instance_path) or "the top"
-        raise _unmet(f"{subject} does not fit its schema at {place}: {_first_line(cause)}.") from None
-    except (ValueError, RecursionError) as cause:
-        raise _unmet(f"{subject} is not the JSON that was demanded: {_first_line(cause)}.") from None
-
-
-def _refuse_constant(name: str) -> None:
-    raise ValueError(f"{name} is no JSON value")
-
-
-def _first_line(error: Exception) -> str:
-    return str(error).partition("\n")[0][:500].rstrip(".")
+def _check(schema: SchemaCheck, text: str, subject: str) -> None:
+    if fault := schema.fault(text):
+        raise _unmet(f"{subject} {fault}")
 
 
 def _unmet(message: str) -> Failure:
