@@ -39,7 +39,7 @@ def read_literal(call: Call, body: LiteralBody, head: Hit) -> Steps[None]:
     call.source.seek(hit.start)
 
     def retype(text: str, schema: Schema) -> str:
-        return to_json(text, schema.types, call.mismatch)
+        return to_json(text, schema.types, lambda text: call.mismatches.append((text, hit.start)))
 
     retyping = retype if body.quotes_all else None
     yield from call.read(Literal(dialect, call.arguments, arguments=True, schema=call.schema, retype=retyping))

@@ -50,6 +50,7 @@ class Call:
         self.empty = True  # No argument has been seen, nor a literal that says there are none.
         self.depth = 0  # Brackets open at the place where it broke.
         self.notes: dict[str, str] = {}  # Problems by code, to be reported if the call completes.
+        self.mismatches: list[tuple[str, int]] = []  # The same for values that do not fit, each with its offset.
 
     def begin(self, name: str, id: str = "") -> None:
         tools = self.options.tools
@@ -81,8 +82,13 @@ class Call:
             raise Broken(REPAIRS[code])
         self.notes.setdefault(code, detail)
 
-    def mismatch(self, text: str) -> None:
-        self.note("type_mismatch", f"The value is {text[:80]!r}.")
+    def report(self, start: int) -> None:
+        if self.notes:
+            raw = self.source.slice(start, self.source.offset)
+            for code, detail in self.notes.items():
+                self.output.report(code, raw, start, detail)
+        for text, offset in self.mismatches:
+            self.output.report("type_mismatch", text, offset)
 
     def may_be_empty(self) -> bool:
         """Whether no arguments at all is the one reading of a call that never got as far as saying so."""

@@ -8,13 +8,14 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from toolwire.parsing.escaping import escape, valid_inside
 from toolwire.parsing.limits import MAX_DEPTH, MAX_LAYOUT, MAX_NAME, MAX_NUMBER
 from toolwire.parsing.markers import Markers
-from toolwire.parsing.output import Channel
-from toolwire.parsing.readers import Lane, Reader
+from toolwire.parsing.output import Channel, Route
+from toolwire.parsing.readers import Reader
 from toolwire.parsing.schema import Schema
 from toolwire.parsing.source import Source
-from toolwire.parsing.strings import JSON_ESCAPE, NEEDS_ESCAPE, Quoted, Raw, escape, quoted
+from toolwire.parsing.strings import Quoted, Raw, quoted
 
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 CONSTANTS = {"true": "true", "false": "false", "null": "null", "True": "true", "False": "false", "None": "null"}
@@ -33,7 +34,7 @@ _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 
 def _shallow_json() -> tuple[re.Pattern[str], re.Pattern[str]]:
     """One finished JSON value at most two levels deep, and a run of them. This takes bulk data in one step."""
-    string = rf'"[^{NEEDS_ESCAPE}]*+(?:{JSON_ESCAPE}[^{NEEDS_ESCAPE}]*+)*+"'
+    string = f'"{valid_inside()}"'
     number = r"-?(?:0|[1-9][0-9]{0,99})(?:\.[0-9]{1,99})?(?:[eE][-+]?[0-9]{1,9})?"
     value = scalar = rf"(?:{string}|{number}|true|false|null)(?=[ \t\r\n,\]}}])"
     for _ in range(2):
@@ -91,8 +92,8 @@ class Literal(Reader):
         self._schemas = [schema] if retype and schema else []  # One for each open container, then the next value's.
         self._held: list[str] | None = None  # A string that is needed whole.
 
-    def lane(self) -> Lane | None:
-        return (self._string.stops, self._channel) if self._string and self._held is None else None
+    def route(self) -> Route | None:
+        return (self._string.lane, self._channel) if self._string and self._held is None else None
 
     def read(self, source: Source) -> bool | None:
         out: list[str] = []

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
 
 from toolwire.format.spec import Marker, split_holes
+from toolwire.parsing.escaping import ESCAPED, escape
+from toolwire.parsing.lane import Lane
 from toolwire.parsing.limits import MAX_LAYOUT, MAX_NAME
-
-Stops = Callable[[str], object]  # Gives None for a piece of text that needs no closer look.
 
 _NOT_IN_WORDS = r"""\s<>\[\]{}()"'`,;="""
 _IN_NAMES = re.compile(r"[\w.:/-]+")
@@ -63,9 +64,10 @@ class Markers:
             stretch = len(re.findall(r"\s+", spelling)) * MAX_LAYOUT + len(parts) // 2 * (MAX_NAME + 2 * MAX_LAYOUT)
             self._width = max(self._width, len(framing) + len(spelling) + stretch)
         self.whole = re.compile("|".join(wholes) or "(?!)")
+        # Framing is common in text, so searching for it would be slow. It is looked for once a marker is found.
+        self._framing, self._unframed = framing, Markers(roles, barriers).whole if framing else self.whole
         self.beginning = re.compile("|".join(beginnings) or "(?!)")
-        self._firsts = re.escape("".join(sorted(firsts)))
-        self._stops: dict[str, Stops] = {}
+        self._firsts = "".join(sorted(firsts)) or "\0"
 
     def search(self, text: str, position: int, final: bool) -> tuple[int, re.Match[str] | None]:
         """Where plain text ends, and the marker there. Without one, the rest is the beginning of a marker.
@@ -73,7 +75,10 @@ class Markers:
         A marker is given only when no further input could make an earlier or a longer one. That is why any split
         of the text finds the same markers.
         """
-        match = self.whole.search(text, position)
+        match = self._unframed.search(text, position)
+        if match and self._framing:
+            framed = text.endswith(self._framing, position, match.start())
+            match = self.whole.match(text, match.start() - len(self._framing) * framed)
         tail = len(text) - self._width
         if match and (final or match.start() < tail):
             return match.start(), match
@@ -90,12 +95,25 @@ class Markers:
         values = match.groups()[last - 1 - len(named) : last - 1]
         return Hit(role, start, match[0], {hole: value.strip() for hole, value in zip(named, values, strict=True)})
 
-    def stops(self, special: str) -> Stops:
-        """A test for a character that could start a marker, or that is in the character class `special`."""
-        if special not in self._stops:
-            characters = self._firsts + special
-            self._stops[special] = re.compile(f"[{characters}]" if characters else "(?!)").search
-        return self._stops[special]
+    def _lane(self, special: str, convert: Callable[[str], str]) -> Lane:
+        firsts, marker = re.escape(self._firsts), f"{self.whole.pattern}|{self.beginning.pattern}"
+        decided = f"(?:[^{firsts}]++|(?!{marker})[{firsts}])*+"
+        return Lane(self._firsts + special, decided, self.beginning.pattern, convert)
+
+    @cached_property
+    def verbatim_lane(self) -> Lane:
+        return self._lane("", str)
+
+    @cached_property
+    def string_lane(self) -> Lane:
+        """For raw text on its way into a JSON string."""
+        return self._lane(ESCAPED, escape)
+
+    @cached_property
+    def prose_lane(self) -> Lane:
+        """Newlines are undecided until text follows them."""
+        other = rf"[^\n{re.escape(self._firsts)}]"
+        return Lane(self._firsts + "\n", rf"(?:\n*+{other}++)*+", r"\n{1,8}")
 
 
 def _atoms(parts: list[str], barriers: Marker) -> Iterable[str]:

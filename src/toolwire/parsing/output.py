@@ -15,42 +15,46 @@ from toolwire.parsing.events import (
     Status,
     ToolCall,
 )
+from toolwire.parsing.lane import Lane
 from toolwire.parsing.limits import MAX_LAYOUT
+from toolwire.parsing.markers import Markers
 from toolwire.parsing.problems import CODES
-from toolwire.parsing.source import Transcript
+from toolwire.parsing.source import BATCH, Transcript
 
 
 class Channel(Transcript):
     """Text of one kind. Without an `event` it is only collected."""
 
-    __slots__ = ("direct", "event", "events")
-    special = ""
+    __slots__ = ("event", "events")
 
     def __init__(self, events: list[Event] | None = None, event: Callable[[str], Event] | None = None) -> None:
         super().__init__()
         self.events = [] if events is None else events
         self.event = event
-        self.direct = True
 
     def write(self, text: str) -> None:
         if text:
-            self.add(text)
+            self.recent.append(text)
+            if len(self.recent) > BATCH:
+                self.compact()
             if self.event:
                 self.events.append(self.event(text))
 
-    def lane(self) -> "Channel | None":
-        return self if self.direct else None
+    def route(self, markers: Markers) -> "Route | None":
+        return markers.verbatim_lane, self
+
+
+Route = tuple[Lane, Channel]
 
 
 class Prose(Channel):
     """Content or reasoning. Newlines next to a marker are layout, and so is whitespace alone between two markers."""
 
     __slots__ = ("_after_marker", "_blank", "_gap", "_owed", "_used")
-    special = r"\n"
 
     def __init__(self, events: list[Event], event: Callable[[str], Event]) -> None:
         super().__init__(events, event)
-        self.direct = self._used = self._after_marker = False
+        self._used = self._after_marker = False
         self._blank = True  # Only whitespace has come since the last marker.
         self._gap = ""  # Whitespace that is text only if more text follows.
         self._owed = ""  # The same, from before the last marker.
@@ -65,17 +69,19 @@ class Prose(Channel):
             self._owed, self._blank, self._used = "", False, True
         decided = max(0 if self._blank else len(text.rstrip("\n")), len(text) - MAX_LAYOUT)
         self._gap = text[decided:]
-        self.direct = not (self._blank or self._gap)
         if self._blank and decided:
             super().write(self._owed)
             self._owed = ""
         super().write(text[:decided])
 
+    def route(self, markers: Markers) -> Route | None:
+        return None if self._blank or self._gap else (markers.prose_lane, self)
+
     def pause(self, separator: str = "") -> None:
         """A marker follows. `separator` parts this text from later text, if no whitespace does."""
         if not self._blank:
             self._owed = self._gap or separator
-        self._gap, self._blank, self._after_marker, self.direct = "", True, True, False
+        self._gap, self._blank, self._after_marker = "", True, True
 
     def flush(self) -> None:
         if not (self._blank and (self._after_marker or self._used)):

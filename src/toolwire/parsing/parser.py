@@ -1,6 +1,6 @@
 """The streaming parser: it drives the machine, and lets most pieces pass without waking it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 from toolwire.errors import InputError
@@ -9,15 +9,15 @@ from toolwire.parsing.call import Options
 from toolwire.parsing.events import Event, FinishReason, Turn
 from toolwire.parsing.limits import MAX_HELD
 from toolwire.parsing.machine import HeldTooLong, Machine
-from toolwire.parsing.markers import Stops
-from toolwire.parsing.output import Channel, Output
+from toolwire.parsing.output import Output, Route
 from toolwire.parsing.plan import compile_format
 from toolwire.parsing.prompt import reasoning_is_open
 from toolwire.parsing.readers import Reader
 from toolwire.parsing.source import BATCH, Source
 from toolwire.parsing.tools import Tools, read_tools
 
-_NO_LANE: tuple[Stops, Channel] = (bool, Channel())  # `bool` never gives None.
+_LONG = 1024  # A reader is the faster way for a longer piece.
+_NEVER: Callable[[str], bool] = frozenset().__contains__
 
 
 class Parser:
@@ -48,30 +48,38 @@ class Parser:
         self._machine = Machine(self._plan, self._source, self._output, self._options, max_trailing_prose)
         self._steps = self._machine.turn(bool(prompt) and reasoning_is_open(self._plan.format, prompt))
         self._reader: Reader | None = next(self._steps)
-        self._stops, self._channel = _NO_LANE
+        self._route: Route | None = None
+        self._is_plain = _NEVER
+        self._event: Callable[[str], Event] | None = None
+        self._passed: list[str] = []  # What went along the route, and is not yet on record.
+        self._carried = ""  # What the route could not decide.
         self._stopped_at: int | None = None
         self.done = False
         """The turn is over, so generation can stop. Whatever is fed from now on is dropped and reported."""
 
     def feed(self, text: str) -> Sequence[Event]:
         """The events that this piece decides."""
-        try:
-            passes = self._stops(text) is None
-        except TypeError:
-            passes = False
-        if passes and text:
-            source, channel = self._source, self._channel
-            source.size += len(text)
-            source.recent.append(text)
-            channel.recent.append(text)
-            if len(source.recent) > BATCH:
-                source.compact()
-                channel.compact()
-            event = channel.event
+        if self._is_plain(text) and text:
+            passed, event = self._passed, self._event
+            passed.append(text)
+            if len(passed) > BATCH:
+                self._record_passed()
             return (event(text),) if event else ()
         if not isinstance(text, str):
             raise InputError(f"feed takes decoded text, not {type(text).__name__}.")
-        if self._source.finish:
+        if self._route:
+            lane, text = self._route[0], self._carried + text
+            if len(text) < _LONG and (match := lane.match(text)):
+                decided, event = match[1], self._event
+                self._carried = text[len(decided) :]
+                self._is_plain = _NEVER if self._carried else lane.is_plain
+                self._passed.append(decided)
+                if len(self._passed) > BATCH:
+                    self._record_passed()
+                return (event(lane.convert(decided)),) if event and decided else ()
+            self._carried = ""
+            self._record_passed()
+        elif self._source.finish:
             raise InputError("This parser has finished its turn. Make a new one for each turn.")
         self._source.receive(text)
         return self._run()
@@ -82,6 +90,8 @@ class Parser:
             raise InputError(f'The finish reason must be "stop" or "length", not {reason!r}.')
         if self._source.finish:
             return ()
+        self._record_passed()
+        self._source.receive(self._carried)
         self._source.finish = reason
         if self.done:
             self._report_dropped()
@@ -90,12 +100,20 @@ class Parser:
     @property
     def turn(self) -> Turn:
         """What has been decided so far, and after `finish` the whole turn."""
+        self._record_passed()
         output = self._output
         reason: FinishReason = "tool_calls" if output.calls else "stop"
         if output.cut or (self._source.finish == "length" and not output.calls and self._stopped_at is None):
             reason = "length"
         content, reasoning = output.content.joined(), output.reasoning.joined()
         return Turn(content, reasoning, list(output.calls), reason, list(output.problems))
+
+    def _record_passed(self) -> None:
+        if self._passed and self._route:
+            (lane, channel), text = self._route, "".join(self._passed)
+            self._passed.clear()
+            self._source.pass_by(text)
+            channel.add(lane.convert(text))
 
     def _run(self) -> Sequence[Event]:
         source, reader = self._source, self._reader
@@ -112,11 +130,12 @@ class Parser:
             reader = None
             self._stop()
         self._reader = reader
-        lane = None
+        route = None
         if not reader or source.position == len(source.text):
             source.text, source.position = "", 0
-            lane = reader.lane() if reader and source.held_from is None else None
-        self._stops, self._channel = lane or _NO_LANE
+            route = reader.route() if reader and source.held_from is None else None
+        self._route = route
+        self._is_plain, self._event = (route[0].is_plain, route[1].event) if route else (_NEVER, None)
         events = self._output.events
         decided = events.copy()
         events.clear()

@@ -8,16 +8,14 @@ import re
 from collections.abc import Generator
 from typing import Any, Protocol, TypeVar
 
-from toolwire.parsing.markers import Hit, Markers, Stops
-from toolwire.parsing.output import Channel
+from toolwire.parsing.markers import Hit, Markers
+from toolwire.parsing.output import Route
 from toolwire.parsing.source import Source
 
 # The roles of a hit that is no marker.
 OTHER = "other text"
 LIMIT = "limit reached"
 EOF = "end of input"  # Its text is the beginning of a marker, or empty.
-
-Lane = tuple[Stops, Channel]  # A piece in which `Stops` finds nothing goes straight to the channel.
 
 _WHITESPACE = re.compile(r"\s*")
 
@@ -28,7 +26,8 @@ class Reader:
     def read(self, source: Source) -> Any:
         raise NotImplementedError
 
-    def lane(self) -> Lane | None:
+    def route(self) -> Route | None:
+        """The way for the next pieces past this reader, if they are plain enough."""
         return None
 
 
@@ -37,14 +36,9 @@ Steps = Generator[Reader, Any, T]
 
 
 class Sink(Protocol):
-    @property
-    def special(self) -> str:
-        """The characters, as in a character class, that `write` must see."""
-
     def write(self, text: str) -> None: ...
 
-    def lane(self) -> Channel | None:
-        """The channel that takes all other text unchanged, if there is one now."""
+    def route(self, markers: Markers) -> Route | None: ...
 
 
 class Expect(Reader):
@@ -106,11 +100,8 @@ class Until(Reader):
             return Hit(EOF, base + stop, text[stop:])
         return None
 
-    def lane(self) -> Lane | None:
-        channel = self._sink.lane()
-        if channel is None or self._limit is not None:
-            return None
-        return self._markers.stops(self._sink.special), channel
+    def route(self) -> Route | None:
+        return self._sink.route(self._markers) if self._limit is None else None
 
 
 class Peek(Reader):

@@ -75,10 +75,7 @@ class Section:
                 yield from self._wreck(call, fault.reason)
             return "malformed"
         assert call.start
-        if call.notes:
-            raw = source.slice(start, source.offset)
-            for code, detail in call.notes.items():
-                self._output.report(code, raw, start, detail)
+        call.report(start)
         self._output.end_call(call.start, call.arguments, "complete")
         self._output.content.pause()
         self._untold, self.named = source.offset, True

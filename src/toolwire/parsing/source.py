@@ -60,7 +60,14 @@ class Source(Transcript):
         self.text = self.text[self.position :] + piece
         self.position = 0
         self.size += len(piece)
-        self.add(piece)
+        self.recent.append(piece)
+        if len(self.recent) > BATCH:
+            self.compact()
+
+    def pass_by(self, text: str) -> None:
+        """Records text that no reader has to see. Nothing may be unread."""
+        self.size += len(text)
+        self.add(text)
 
     def slice(self, start: int, end: int) -> str:
         base = self.size - len(self.text)

@@ -1,21 +1,19 @@
 """The inside of a quoted string, turned into the inside of a JSON string."""
 
+import json.decoder
 import re
+from contextlib import suppress
 from functools import cache
-from json.encoder import encode_basestring
 
-from toolwire.parsing.markers import Markers, Stops
+from toolwire.parsing.escaping import ESCAPED, escape, valid_inside
+from toolwire.parsing.lane import Lane
+from toolwire.parsing.markers import Markers
 
-NEEDS_ESCAPE = r'"\\\x00-\x1f'
-JSON_ESCAPE = r'\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})'
-
+_LONG = 4096
+_scan_json = json.decoder.scanstring  # type: ignore[attr-defined]
 _PYTHON_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|U(000[0-9a-fA-F]{5}|0010[0-9a-fA-F]{4})|([0-7]{1,3})|(['av\n]))")
 _PYTHON_CHARACTERS = {"'": "'", "a": "\a", "v": "\v", "\n": ""}
 _UNFINISHED_ESCAPE = re.compile(r"\\(?:[uxU][0-9a-fA-F]{0,7}|[0-7]{1,2})?\Z")
-
-
-def escape(text: str) -> str:
-    return encode_basestring(text)[1:-1]
 
 
 class Quoted:
@@ -24,13 +22,18 @@ class Quoted:
     def __init__(self, quote: str, python: bool) -> None:
         self.quote = quote
         self._python = python
-        plain = f"[^{NEEDS_ESCAPE}{quote[0]}]*+"
-        valid = f"{plain}(?:{JSON_ESCAPE}{plain})*+"
+        valid = valid_inside(quote[0])
         self._valid = re.compile(valid)
-        self.stops: Stops = re.compile(rf"(?!{valid}\Z)").match
+        self.lane = Lane(ESCAPED + quote[0], valid, r"\\(?:u[0-9a-fA-F]{0,3})?")
 
     def read(self, text: str, position: int, final: bool, out: list[str], repairs: set[str]) -> tuple[int, bool]:
         """The position reached, and whether the string closed there."""
+        # The json module checks a long string twice as fast. Its errors count the lines before them, hence the bound.
+        if position < _LONG < len(text) - position and self.quote == '"':
+            with suppress(ValueError):
+                _, end = _scan_json(text, position)
+                out.append(text[position : end - 1])
+                return end, True
         while True:
             end = self._valid.match(text, position).end()  # type: ignore[union-attr]
             out.append(text[position:end])
@@ -68,7 +71,7 @@ class Raw:
     def __init__(self, quote: str) -> None:
         self.quote = quote
         self._closer = Markers({"quote": (quote,)})
-        self.stops = self._closer.stops(NEEDS_ESCAPE)
+        self.lane = self._closer.string_lane
 
     def read(self, text: str, position: int, final: bool, out: list[str], repairs: set[str]) -> tuple[int, bool]:
         stop, match = self._closer.search(text, position, final)

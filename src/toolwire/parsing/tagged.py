@@ -1,12 +1,12 @@
 """The body with one tag an argument. Its values are raw, so a closer counts only if a legal continuation follows."""
 
 from toolwire.parsing.call import Broken, Call, unexpected
+from toolwire.parsing.escaping import escape
 from toolwire.parsing.limits import MAX_DEPTH
 from toolwire.parsing.markers import Hit, Markers
 from toolwire.parsing.plan import TaggedPlan
 from toolwire.parsing.readers import EOF, OTHER, Expect, Steps, Until
 from toolwire.parsing.schema import Schema, Types
-from toolwire.parsing.strings import escape
 from toolwire.parsing.values import NOT_STRING, STRING, RawValue
 
 _ENTITIES = (("&quot;", '"'), ("&#39;", "'"), ("&lt;", "<"), ("&gt;", ">"), ("&amp;", "&"))
@@ -70,7 +70,7 @@ class TaggedReader:
         value = RawValue(self._call.arguments, types)
         closer, following = yield from self._raw(opener, markers, value)
         self._call.output.paint("value", start, closer.start)
-        value.close(self._call.mismatch)
+        value.close(lambda text: self._call.mismatches.append((text, start)))
         return following
 
     def _types(self, opener: Hit, schema: Schema) -> Types:

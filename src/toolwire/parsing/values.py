@@ -4,12 +4,13 @@ import re
 from collections.abc import Callable
 from decimal import Decimal, DecimalException
 
+from toolwire.parsing.escaping import escape
 from toolwire.parsing.limits import MAX_NUMBER
 from toolwire.parsing.literal import CONSTANTS, NUMBER, PYTHON, Literal
-from toolwire.parsing.output import Channel
+from toolwire.parsing.markers import Markers
+from toolwire.parsing.output import Channel, Route
 from toolwire.parsing.schema import Types
 from toolwire.parsing.source import Source
-from toolwire.parsing.strings import NEEDS_ESCAPE, escape
 
 STRING = frozenset({"string"})
 NOT_STRING = frozenset({"integer", "number", "boolean", "null", "array", "object"})
@@ -57,14 +58,13 @@ class RawValue:
     Until then it is held, because a value that turns out not to fit its type must still be able to stay text.
     """
 
-    __slots__ = ("_arguments", "_held", "_start", "_types", "special")
+    __slots__ = ("_arguments", "_held", "_start", "_types")
 
     def __init__(self, arguments: Channel, types: Types) -> None:
         self._arguments = arguments
         self._types = types
         self._held: Channel | None = None
         self._start: str | None = None  # The text so far, while its first characters may yet show it to be a string.
-        self.special = NEEDS_ESCAPE
         if types == STRING:
             arguments.write('"')
         elif types and "string" not in types:
@@ -72,8 +72,10 @@ class RawValue:
         else:
             self._start = ""
 
-    def lane(self) -> Channel | None:
-        return None if self._start is not None else self._held or self._arguments
+    def route(self, markers: Markers) -> Route | None:
+        if self._held:
+            return self._held.route(markers)
+        return (markers.string_lane, self._arguments) if self._start is None else None
 
     def write(self, text: str) -> None:
         if self._start is None:
@@ -98,5 +100,5 @@ class RawValue:
         self._arguments.write('"' if text is None else to_json(text, self._types, mismatch))
 
     def _hold(self, text: str) -> None:
-        self._held, self.special = Channel(), ""
+        self._held = Channel()
         self._held.write(text)
