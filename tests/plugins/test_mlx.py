@@ -72,6 +72,15 @@ def test_a_call_that_lacks_a_required_argument_may_have_been_cut_and_is_refused(
         parse_tool_call("tide_table<arg_key>day</arg_key><arg_value>1</arg_value>", TIDES)
 
 
+def test_called_as_exo_calls_it_a_value_keeps_its_text_unless_the_wire_gives_its_type(caplog):
+    raw = tool_parser(tokenizer_for("glm", "glm5")).tool_parser(
+        "save<arg_key>slug</arg_key><arg_value>1.10</arg_value>"
+    )
+    typed = tool_parser(tokenizer_for("hermes", "qwen3")).tool_parser('{"name": "save", "arguments": {"copies": 2}}')
+    assert [call["arguments"] for call in raw + typed] == [{"slug": "1.10"}, {"copies": 2}]
+    assert not caplog.records
+
+
 @pytest.mark.filterwarnings("ignore:.*lacks these marker tokens")
 @pytest.mark.parametrize("format", FORMATS.values(), ids=FORMATS)
 def test_the_three_values_read_the_calls_of_every_format_that_has_a_start_marker(format):

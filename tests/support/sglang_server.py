@@ -1,5 +1,5 @@
 """SGLang's own chat handler, from the request to the reply, with its plugins loaded. The model is replaced by a text
-that it is to write, and four libraries that the handler imports but does not use here by empty modules."""
+that it is to write, and five libraries that the handler imports but does not use here by empty modules."""
 
 import asyncio
 import json
@@ -8,7 +8,7 @@ from importlib.machinery import ModuleSpec
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
-# These look for the four libraries too, and must find them missing.
+# These look for the five libraries too, and must find them missing.
 import sglang.srt.function_call.function_call_parser
 import sglang.srt.parser.reasoning_parser  # noqa: F401
 import torch._inductor.compile_fx  # noqa: F401
@@ -20,7 +20,7 @@ from tests.support.vocabulary import sampled
 
 class _Unused:
     def find_spec(self, name, path=None, target=None):
-        if name.partition(".")[0] in ("blake3", "sentencepiece", "torchvision", "triton"):
+        if name.partition(".")[0] in ("blake3", "openai_harmony", "sentencepiece", "torchvision", "triton"):
             return ModuleSpec(name, self, is_package=True)
         return None
 
@@ -36,6 +36,7 @@ def _import_handler():
     sys.meta_path.append(finder := _Unused())
     try:
         from sglang.srt.entrypoints.openai.serving_chat import OpenAIServingChat
+        from sglang.srt.entrypoints.openai.serving_responses import OpenAIServingResponses
         from sglang.srt.parser.template_manager import TemplateManager
         from sglang.srt.plugins import load_plugins
         from sglang.srt.runtime_context import get_context
@@ -44,10 +45,10 @@ def _import_handler():
         get_context().override_server_args().install()
     finally:
         sys.meta_path.remove(finder)
-    return OpenAIServingChat, TemplateManager
+    return OpenAIServingChat, OpenAIServingResponses, TemplateManager
 
 
-_Handler, _TemplateManager = _import_handler()
+_Handler, _ResponsesHandler, _TemplateManager = _import_handler()
 
 
 class _Manager:
@@ -76,9 +77,9 @@ class _Manager:
     async def generate_request(self, request, raw_request):
         self.asked, params = request, request.sampling_params
         text, finish, step = self._script
-        ids, stop_id = sampled(self.tokenizer, text, finish, params["stop_token_ids"])
+        ids, stop_id = sampled(self.tokenizer, text, finish, params.get("stop_token_ids"))
         reason = {"type": "length", "length": len(ids)} if stop_id is None else {"type": "stop", "matched": stop_id}
-        shown = ids if stop_id is None or params["no_stop_trim"] else ids[:-1]
+        shown = ids if stop_id is None or params.get("no_stop_trim") else ids[:-1]
         for end in [*range(step, len(ids), step), len(ids)]:
             text = self.tokenizer.decode(shown[:end], skip_special_tokens=params["skip_special_tokens"])
             last = end == len(ids)
@@ -103,6 +104,18 @@ def chat(tokenizer, text, *, step=1, finish="stop", tool_parser="toolwire", reas
     reply = asyncio.run(_read(_Handler(manager, templates), request))
     reply.params = manager.asked
     return reply
+
+
+def respond(tokenizer, text, **fields):
+    """The output items of the Responses API, not streamed."""
+    from sglang.srt.entrypoints.openai.protocol import ResponsesRequest
+
+    manager = _Manager(tokenizer, text, "stop", 10_000, tool_call_parser="toolwire", reasoning_parser="toolwire")
+    templates = _TemplateManager()
+    templates.load_chat_template(manager, None, "m")
+    request = ResponsesRequest(model="m", input=ASK[0]["content"], store=False, **fields)
+    response = asyncio.run(_ResponsesHandler(manager, templates).create_responses(request))
+    return (json.loads(response.body) if hasattr(response, "body") else response.model_dump())["output"]
 
 
 async def _read(handler, request):

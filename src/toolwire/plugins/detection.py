@@ -71,11 +71,12 @@ def served(tokenizer: Any, format: FormatChoice = None) -> Served:
     """Engines build several parsers for each request, so detection runs once for a tokenizer and is kept."""
     templates = named_templates(getattr(tokenizer, "chat_template", None), "the tokenizer")
     template = templates.get("tool_use") or templates.get("default") or ""
-    return _detect(tokenizer, template, format or os.environ.get(FORMAT_VARIABLE) or None)
+    given = format or os.environ.get(FORMAT_VARIABLE) or None
+    return _detect(tokenizer, template, os.fspath(given) if isinstance(given, os.PathLike) else given)
 
 
 @lru_cache(maxsize=16)
-def _detect(tokenizer: Any, template: str, format: FormatChoice) -> Served:
+def _detect(tokenizer: Any, template: str, format: Format | str | None) -> Served:
     added = {token.content: AddedToken(id, token.special) for id, token in added_tokens(tokenizer).items()}
     try:
         model = model_from_template(

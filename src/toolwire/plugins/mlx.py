@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
+from types import EllipsisType
 from typing import Any, NamedTuple
 
 from toolwire.errors import FormatError
@@ -16,6 +17,8 @@ from toolwire.plugins.detection import FormatChoice, served
 from toolwire.plugins.relay import history_id, report
 
 __all__ = ["TurnStream", "stream_turn", "tool_parser"]
+
+_ALL_TEXT = {"type": "object", "additionalProperties": {"type": "string"}}
 
 
 class ToolParser(NamedTuple):
@@ -33,7 +36,11 @@ def tool_parser(tokenizer: Any, *, format: FormatChoice = None) -> ToolParser:
     syntax = wire.calls[0]
     end_is_only_closer = isinstance(syntax.body, TaggedBody) and fill(syntax.call.close).strip() == end
 
-    def parse_tool_call(text: str, tools: Tools = None) -> list[dict[str, Any]]:
+    def parse_tool_call(text: str, tools: Tools | EllipsisType = ...) -> list[dict[str, Any]]:
+        if tools is ...:
+            # exo gives no tools. It turns text into its schemas' types afterwards, but never a number back into text.
+            names = [call.name for call in parse(start + text + end, wire, finish="length").tool_calls]
+            tools = [{"name": name, "parameters": _ALL_TEXT} for name in names]
         # The host also sends a call that was cut, and never says whether the end marker came. So only that one closer
         # is supplied, and a call that lacks another is refused.
         declared = read_tools(tools or None)
@@ -66,7 +73,7 @@ def _markers(format: Format) -> tuple[str, str]:
 
 
 class TurnStream:
-    """An iterator of events. Once it is used up, `turn` is the turn, and `response` is mlx-lm's last, with its counts."""
+    """An iterator of events. At its end, `turn` is the turn, and `response` is mlx-lm's last, with its counts."""
 
     def __init__(self, parser: TokenParser, responses: Generator[Any, None, None]) -> None:
         self.response: Any = None

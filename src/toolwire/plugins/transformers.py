@@ -1,7 +1,7 @@
 """For transformers' `generate`: a stopping criterion, an event streamer and a logits processor."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, overload
 
@@ -118,7 +118,7 @@ class EventStreamer(BaseStreamer):
 
 
 class GrammarProcessor(LogitsProcessor):
-    """Holds each row to the format's grammar for these tools. It needs llguidance, and serves one call of `generate`."""
+    """Holds each row to the format's grammar for these tools. It needs llguidance, and serves one `generate`."""
 
     def __init__(
         self,
@@ -149,13 +149,13 @@ class GrammarProcessor(LogitsProcessor):
             for row in input_ids.tolist()
         ]
         self.unenforced = grammars[0].unenforced
-        self._start = lambda row: Mask(vocabulary, grammars[row].text)
-        self._masks: list[Mask | None] = [self._start(row) for row in range(len(grammars))]
+        self._starts = [partial(Mask, vocabulary, grammar.text) for grammar in grammars]
+        self._masks: list[Mask | None] = [start() for start in self._starts]
 
     def __call__(self, input_ids: torch.Tensor, scores: torch.Tensor) -> Any:
         scores = scores.clone()
         for row, starts_over, ids in self._rows.advance(input_ids):
-            mask = self._start(row) if starts_over else self._masks[row]
+            mask = self._starts[row]() if starts_over else self._masks[row]
             if self._padding in ids or not self._end_ids.isdisjoint(ids):
                 mask = None  # The row is over, and is only padded from here.
             if mask is not None:

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, PluginBehaviour
+from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, OLMO_CALL, PluginBehaviour
 from tests.support.replies import OBAN, TIDES
-from tests.support.sglang_server import Refused, chat
+from tests.support.sglang_server import Refused, chat, respond
 from tests.support.vocabulary import tokenizer_for
 
 
@@ -48,6 +48,19 @@ def test_a_json_answer_comes_clean(step):
     schema = {"type": "json_schema", "json_schema": {"name": "tide", "schema": {"type": "object"}}}
     reply = chat(tokenizer_for("glm", "glm5"), 'Hm.</think>{"high": 6}', tools=TIDES, response_format=schema, step=step)
     assert (reply.reasoning, reply.content) == ("Hm.", '{"high": 6}')
+
+
+@pytest.mark.parametrize(
+    ("format", "template", "text", "kinds"),
+    [
+        ("olmo3", "olmo3_instruct", OLMO_CALL + "\nenvironment\n06:10", ["function_call"]),
+        ("glm", "glm5", "Look it up." + GLM_CALL, ["reasoning", "function_call"]),
+    ],
+)
+def test_the_responses_api_gets_the_prompt_and_the_stops_too(format, template, text, kinds):
+    items = respond(tokenizer_for(format, template), text, tools=[{"type": "function", **TIDES[0]["function"]}])
+    assert [item["type"] for item in items] == kinds
+    assert items[-1]["arguments"] == '{"harbour": "Oban"}'
 
 
 def test_bad_tools_are_the_clients_error():

@@ -18,40 +18,46 @@ _REASONING = "sglang.srt.parser.reasoning_parser.ReasoningParser"
 
 
 def add_hooks() -> None:
-    HookRegistry.register(f"{_CHAT}._process_messages", _adjust_request, HookType.AFTER)
+    HookRegistry.register(f"{_CHAT}._process_messages", _read_prompt, HookType.AFTER)
+    HookRegistry.register(f"{_CHAT}._set_response_parser_context", _adjust_sampling, HookType.AFTER)
     HookRegistry.register(f"{_CHAT}._process_tool_call_id", _choose_id, HookType.AFTER)
     HookRegistry.register(f"{_REASONING}.__init__", _give_prompt, HookType.AFTER)
 
 
-def _adjust_request(result: Any, server: Any, request: Any, *_: Any, **__: Any) -> None:
+def _read_prompt(result: Any, server: Any, *_: Any, **__: Any) -> None:
     if "toolwire" not in (server.tool_call_parser, server.reasoning_parser):
         return
-    model = served(server.tokenizer_manager.tokenizer)
-    request.skip_special_tokens = result.skip_special_tokens = False
-    request.chat_template_kwargs = (request.chat_template_kwargs or {}) | {"spaces_between_special_tokens": False}
+    # With this, each of SGLang's APIs keeps the rendered prompt on the request and reaches `_adjust_sampling`.
+    result.uses_response_template = True
     if server.reasoning_parser == "toolwire":
-        # This makes SGLang keep the rendered prompt on the request, in each of its APIs.
-        result.uses_response_template = True
         # A grammar waits for the end of reasoning, which comes for certain only if the prompt opened it.
-        ids = result.prompt_ids
+        model, ids = served(server.tokenizer_manager.tokenizer), result.prompt_ids
         prompt = model.prompt_tail(ids) if ids and not isinstance(ids, str) else ids or result.prompt
         result.require_reasoning = model.opens_reasoning(prompt)
 
-    has_tools = server._tool_call_parsing_active(request)
+
+def _adjust_sampling(result: None, server: Any, request: Any, generation: Any, *, tools: Any, **_: Any) -> None:
+    if "toolwire" not in (server.tool_call_parser, server.reasoning_parser):
+        return
+    model, params = served(server.tokenizer_manager.tokenizer), generation.sampling_params
+    params["skip_special_tokens"] = params["spaces_between_special_tokens"] = False
+
+    has_tools = bool(tools) and not request._response_parser_json_response_format
     reads_calls = has_tools and server.tool_call_parser == "toolwire"
-    reads_answer = not has_tools and server.reasoning_parser == "toolwire" and request.separate_reasoning
+    reads_answer = (
+        not has_tools and server.reasoning_parser == "toolwire" and getattr(request, "separate_reasoning", True)
+    )
     if reads_calls:
         try:
-            offered_tools(server._effective_tools(request))
+            offered_tools(tools)
         except ToolwireError as error:
             raise ValueError(str(error)) from None  # SGLang answers this with status 400.
-    own_ending = result.stop or request.stop_token_ids or request.stop_regex or request.response_format
-    if (reads_calls or reads_answer) and not own_ending:
+    if (reads_calls or reads_answer) and not any(map(params.get, ("stop", "stop_token_ids", "stop_regex"))):
         # Detectors see only text, so only the last token's text can show that the model stopped itself.
-        request.no_stop_trim = True
-    if not request.ignore_eos:
+        params["no_stop_trim"] = True
+    if not params.get("ignore_eos"):
         stops = model.stop_ids | model.closer_ids if reads_calls else model.stop_ids
-        request.stop_token_ids = list(dict.fromkeys([*(request.stop_token_ids or ()), *sorted(stops)]))
+        params["stop_token_ids"] = list(dict.fromkeys([*(params.get("stop_token_ids") or ()), *sorted(stops)]))
 
 
 def _choose_id(result: str, server: Any, call_item: Any, history_tool_calls_cnt: int) -> str:
