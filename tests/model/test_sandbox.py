@@ -26,7 +26,8 @@ ENDLESS = [
     "{% set l = [1] %}{% for a in l %}{% set _ = l.append(1) %}{% endfor %}",
     "{% macro f(n) %}{% if n %}{{ f(n - 1) }}{{ f(n - 1) }}{% endif %}{% endmacro %}{{ f(60) }}",
     "{% set r = range(30000)|list %}{{ r|reject('in', r|reverse|list)|list }}",
-    "{% set r = range(99999)|list %}" + "{% if -1 in r %}{% endif %}" * 600,
+    "{% set r = range(60000)|list %}" + "{% if -1 in r %}{% endif %}" * 200,
+    "{{ ('x' * 99999)|map(attribute='0.' * 99999 ~ '0')|list }}",
     "{% block a %}{% for _ in range(99999) %}{{ self.b() }}{% endfor %}{% endblock %}"
     "{% block b %}{% for _ in range(99999) %}{% endfor %}{% endblock %}",
 ]
@@ -89,6 +90,9 @@ HUGE = [
     "{{ ('{:999999999}'|attr('format'))(1) }}",
     "{{ (1).to_bytes(10**10, 'big') }}",
     "{{ strftime_now('%999Y' * 99999) }}",
+    "{{ range(0, 99999 * 2305843009213693951, 2305843009213693951)|unique|list }}",
+    repeat("1", "(n.v, n.v)", "{{ {}.keys() - [n.v] }}", times=80),
+    BIG + repeat("[big ~ 'a']", "n.v + n.v", "{{ big ~ 'b' in n.v }}", times=16),
     "{{ lipsum(10**9) }}",
     "{{ ('f' * 500000)|int(base=16) }}",
 ]

@@ -47,3 +47,18 @@ def model_folder(path, template=None, *, special=(), ordinary=(), settings=None,
         text = template if isinstance(template, str) else template.read_text(encoding="utf-8")
         (path / "chat_template.jinja").write_text(text, encoding="utf-8")
     return path
+
+
+def template_writing(each_call, before="", after=""):
+    return (
+        "{{ tools|tojson if tools }}{% for m in messages %}<|im_start|>{{ m.role }}\n{{ m.content }}"
+        f"{{% if m.tool_calls %}}{before}{{% for c in m.tool_calls %}}{each_call}{{% endfor %}}{after}{{% endif %}}"
+        "<|im_end|>{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+    )
+
+
+KIMI_LIKE = template_writing(
+    "<|tool_call_begin|>{{ c.id }}<|tool_call_argument_begin|>{{ c.function.arguments|tojson }}<|tool_call_end|>",
+    "<|tool_calls_section_begin|>",
+    "<|tool_calls_section_end|>",
+)

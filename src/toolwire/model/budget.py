@@ -15,11 +15,12 @@ BASE_SIZE = 1 << 20  # Characters in one value, the prompt included,
 SIZE_PER_INPUT = 16  # and this many more for each character of input.
 TOTAL_PER_SIZE = 64  # All the values of a render add up to at most this many of the largest.
 BASE_SECONDS = 1.0  # Of CPU time,
-SECONDS_PER_MB = 20.0  # and more for a large input, since some honest templates are quadratic.
-MAX_BITS = 4096
+SECONDS_PER_MB = 20.0  # and more for a large input, since some honest templates are quadratic,
+MAX_SECONDS = 60.0  # up to this much more.
+MAX_BITS = 64  # Larger integers are slow to multiply, and can be made to collide in a hash table.
 MAX_DEPTH = 200
 _SLOT = 8  # What a container pays for each item.
-_SEQUENCES = (list, tuple, type({}.keys()), type({}.values()), type({}.items()), set)
+_SEQUENCES: tuple[type[Iterable[Any]], ...] = (list, tuple, type({}.keys()), type({}.values()), type({}.items()), set)
 _PADDERS = frozenset({"center", "ljust", "rjust", "zfill", "batch", "slice"})
 _SCANNERS = frozenset({"strip", "lstrip", "rstrip", "trim", "rfind", "rindex", "rsplit", "rpartition"})
 
@@ -68,7 +69,7 @@ class Budget:
         if self._inputs is not None:
             size, self._inputs = weigh(self._inputs, 1 << 26), None
             self._size += SIZE_PER_INPUT * size
-            self._cpu_deadline += SECONDS_PER_MB * size / (1 << 20)
+            self._cpu_deadline += min(SECONDS_PER_MB * size / (1 << 20), MAX_SECONDS)
 
     def tick(self) -> None:
         # The wall clock is cheap to read, but only the thread's own time is fair on a busy machine.
@@ -107,6 +108,8 @@ class Budget:
             self.spend(len(value))
         elif isinstance(value, list | tuple | dict):
             self.spend(len(value) * _SLOT)
+        elif isinstance(value, range):
+            self.made(max(abs(value.start), abs(value.stop)))
         elif isinstance(value, int) and value.bit_length() > MAX_BITS:
             raise refusal("builds a huge number")
         return value
@@ -119,6 +122,8 @@ class Budget:
         elif operator == "**" and isinstance(left, int) and isinstance(right, int):
             if (abs(left).bit_length() - 1) * right > MAX_BITS:
                 raise refusal("builds a huge number")
+        elif operator == "-" and not isinstance(left, int):  # A dict's keys subtract as a set does, by hashing.
+            self.measure((left, right))
         elif operator == "%" and isinstance(left, str):
             self._price_format(left, "%", self.measure(right))
 
@@ -142,6 +147,8 @@ class Budget:
             self.require(max(text.count(str(old)) for old in given[:2]) * max(sizes))
         elif name == "join":
             self.require(len(subject) * max(sizes))
+        elif name in ("count", "index", "remove"):
+            self.measure(subject)
         elif name == "sum":
             self.require(len(subject) * self.measure(subject) // 1000)
         elif name in _SCANNERS:

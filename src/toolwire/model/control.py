@@ -7,6 +7,7 @@ rendered prompt then tells the template's own tokens from the quoted ones, whate
 import bisect
 import json
 import re
+import secrets
 from collections.abc import Collection, Iterable, Mapping
 from itertools import accumulate, pairwise
 from pathlib import Path
@@ -15,7 +16,6 @@ from typing import TYPE_CHECKING, Any
 from toolwire.errors import ModelError
 from toolwire.files import read_text
 from toolwire.format.spec import Format
-from toolwire.model.data import private_mark
 from toolwire.model.markers import SURE_TOKEN, TAG, inner_text, is_markup, literals
 from toolwire.model.sources import AddedToken
 
@@ -26,7 +26,8 @@ ZERO_WIDTH_SPACE = "\u200b"
 _MAX_TOKEN = 200
 
 
-MARK = private_mark()
+# Rare ideographs, which no escaping, trimming or change of case touches. The mark never leaves the process.
+MARK = "".join(chr(0x20000 + secrets.randbelow(0xA000)) for _ in range(4))
 _ESCAPED_MARK = json.dumps(MARK)[1:-1]
 
 

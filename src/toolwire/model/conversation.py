@@ -1,5 +1,6 @@
 """OpenAI-style history, checked and put in one order, before any template is considered."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -13,12 +14,13 @@ _READ_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", *REASON
 _TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
 
 
-@dataclass
+@dataclass(eq=False)
 class Call:
     id: str
     name: str
     arguments: dict[str, Any] | None  # None if `text` is not a JSON object.
     text: str | None = None  # The arguments as the client spelled them, if it sent text.
+    result: "Message | None" = None
 
 
 @dataclass
@@ -32,49 +34,49 @@ class Message:
     blank: bool = False  # The content came as "", not as null.
 
 
+class _Unanswered:
+    """Finds the call that a result belongs to."""
+
+    def __init__(self) -> None:
+        self._by_id: dict[str, deque[Call]] = {}
+        self._latest: deque[Call] = deque()
+
+    def add(self, calls: list[Call]) -> None:
+        # Clients reuse ids from turn to turn, and a result belongs to the latest turn that has its id.
+        self._by_id |= {call.id: deque() for call in calls}
+        for call in calls:
+            self._by_id[call.id].append(call)
+        self._latest = deque(calls) if calls else self._latest
+
+    def claim(self, id: str) -> Call | None:
+        """Where either side has no id, order decides."""
+        for queue in (self._by_id.get(id), self._by_id.get("")) if id else (self._latest,):
+            while queue:
+                if (call := queue.popleft()).result is None:
+                    return call
+        return None
+
+
 def read_conversation(messages: Iterable[Any], joiner: str, notes: list[str]) -> list[Message]:
     """Each call's results follow it, in the calls' order. `joiner` goes between the text parts of one message."""
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InputError("messages must be a list of objects with a role and content.")
-    turns: list[tuple[Message, dict[int, Message]]] = []
-    waiting: dict[str, list[tuple[int, int]]] = {}  # Id -> the turn and position of each call that has no result yet.
-    latest = -1
+    turns, unanswered = [], _Unanswered()
     for number, given in enumerate(messages):
         where, data = f"messages[{number}]", plain(given)
         message = _read_message(data, where, joiner, notes)
         if message.role == "tool":
             id = str(data.get("tool_call_id") or "")
-            if place := _claim(waiting, id, turns, latest):
-                owner, results = turns[place[0]]
-                message.answers, results[place[1]] = owner.calls[place[1]], message
+            if call := unanswered.claim(id):
+                call.result, message.answers = message, call
                 continue
             notes.append(f"{where} answers no earlier call, so it is shown as a user's message.")
             message = Message("user", f"Result of the tool call {id}".rstrip() + f":\n{message.text}")
-        for position, call in enumerate(message.calls):
-            latest = len(turns)
-            # Clients reuse ids from turn to turn, and a result belongs to the latest turn that has its id.
-            if not (places := waiting.get(call.id)) or places[0][0] != latest:
-                waiting[call.id] = []
-            waiting[call.id].append((latest, position))
-        turns.append((message, {}))
+        unanswered.add(message.calls)
+        turns.append(message)
     if not turns:
         raise InputError("messages is empty. Give at least one message.")
-    return [each for message, results in turns for each in (message, *(results[key] for key in sorted(results)))]
-
-
-def _claim(
-    waiting: dict[str, list[tuple[int, int]]], id: str, turns: list[tuple[Message, dict[int, Message]]], latest: int
-) -> tuple[int, int] | None:
-    if waiting.get(id):
-        return waiting[id].pop(0)
-    if latest < 0:
-        return None
-    # Where either side has no id, order decides.
-    owner, results = turns[latest]
-    for position, call in enumerate(owner.calls):
-        if position not in results and not (id and call.id):
-            return waiting[call.id].pop(0)
-    return None
+    return [each for turn in turns for each in (turn, *(call.result for call in turn.calls if call.result))]
 
 
 def _read_message(data: Any, where: str, joiner: str, notes: list[str]) -> Message:

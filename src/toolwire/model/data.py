@@ -14,11 +14,6 @@ Data = dict[str, Any]
 MAX_NESTING = 150
 
 
-def private_mark() -> str:
-    """Rare ideographs, which no escaping, trimming or change of case touches. It never leaves the process."""
-    return "".join(chr(0x20000 + secrets.randbelow(0xA000)) for _ in range(4))
-
-
 _BARE = str(secrets.randbits(96))
 _QUOTED_DIGITS = re.compile(f'"{_BARE}([^"]+)"')
 
@@ -62,10 +57,10 @@ def dumps(value: object, ensure_ascii: bool = False, **layout: Any) -> str:
     return _QUOTED_DIGITS.sub(r"\1", text) if _BARE in text else text
 
 
-def plain(value: Any, text: Callable[[str], str] = str.__str__, depth: int = 0) -> Any:
+def plain(value: Any, text: Callable[[str], str] = str, depth: int = 0) -> Any:
     """A copy, with `text` applied to each string. A template can do no harm with it, even by changing it."""
     if isinstance(value, str):
-        return text(value)
+        return text(str.__str__(value))  # A subclass could carry methods of its own.
     if value is None or type(value) in (bool, int, float, Digits):
         return value
     if depth > MAX_NESTING:

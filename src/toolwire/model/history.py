@@ -2,25 +2,47 @@
 
 import hashlib
 import re
+import secrets
+from collections.abc import Callable
 from dataclasses import replace
 
 from toolwire.format.spec import Format, holes
 from toolwire.format.writer import native_id, write_turn
 from toolwire.model.conversation import Call, Message
-from toolwire.model.data import Data, dumps, private_mark
+from toolwire.model.data import Data, dumps
 from toolwire.model.habits import Empty, Habits
 from toolwire.model.teaching import AFTER_RESULTS, describe_result
 from toolwire.parsing.events import ToolCall
 
 FILLER = "…"  # Stands in for a turn where a template insists that roles alternate.
 _SYSTEM_ROLES = ("system", "developer")
-_PIN = private_mark()
+_PIN = "pin" + secrets.token_hex(12)
 _PINNED = re.compile(f"{_PIN}([0-9]+){_PIN}")
 _MAX_CALL_HEAD = 400
 
 
 def _joined(*texts: str) -> str:
     return "\n\n".join(text for text in texts if text)
+
+
+def _merged(messages: list[Message], joins: Callable[[Message, Message], bool]) -> list[Message]:
+    """Each run of messages that `joins` its neighbours becomes one."""
+    runs: list[list[Message]] = []
+    for message in messages:
+        if runs and joins(runs[-1][-1], message):
+            runs[-1].append(message)
+        else:
+            runs.append([message])
+    for first, *rest in runs:
+        if rest:
+            first.text = _joined(first.text, *(message.text for message in rest))
+            first.reasoning = _joined(first.reasoning, *(message.reasoning for message in rest))
+            first.calls = rest[-1].calls
+    return [run[0] for run in runs]
+
+
+def _repeats(last: Message, message: Message) -> bool:
+    return last.role == message.role and message.role in ("user", "assistant") and not last.calls
 
 
 def _object(call: Call) -> Data:
@@ -71,14 +93,13 @@ class History:
         return "".join(pieces)
 
     def _one_call_a_turn(self, messages: list[Message]) -> list[Message]:
-        results = {id(message.answers): message for message in messages if message.answers}
         fitted = []
         for message in messages:
             if not message.calls and not message.answers:
                 fitted.append(message)
             for position, call in enumerate(message.calls):
                 fitted.append(Message("assistant", calls=[call]) if position else replace(message, calls=[call]))
-                fitted += [results[id(call)]] if id(call) in results else []
+                fitted += [call.result] if call.result else []
         return fitted
 
     def _give_ids(self, messages: list[Message]) -> None:
@@ -139,9 +160,10 @@ class History:
                 rest.append(replace(message, role="system"))
             elif rest[-1].role == "tool":
                 # As a user's turn it would make templates drop the reasoning before it, and the cached prefix with it.
-                rest[-1].text = _joined(rest[-1].text, message.text)
+                rest.append(Message("tool", message.text))
             else:
                 rest.append(Message("user", message.text))
+        rest = _merged(rest, lambda _, message: message.role == "tool" and not message.answers)
         if not leading and not instructions:
             return rest
         for position, message in enumerate(leading):
@@ -173,19 +195,13 @@ class History:
     def _alternate(self, messages: list[Message]) -> list[Message]:
         habits, fitted = self._habits, list[Message]()
         last = Message("assistant")  # The latest message that is not the system's. A user is due first.
-        for message in messages:
+        for message in messages if habits.takes_repeats else _merged(messages, _repeats):
             role = message.role
             if role == "assistant" and not (message.text or message.calls or habits.takes_empty_answer):
                 message.text = FILLER
-            if role == "user" and last.role == "tool" and not habits.takes_user_after_result:
-                fitted.append(Message("assistant", FILLER))
-            elif role == last.role != "tool" and not last.calls and not habits.takes_repeats:
-                if fitted and fitted[-1] is last:
-                    fitted.pop()
-                    message.text = _joined(last.text, message.text)
-                    message.reasoning = _joined(last.reasoning, message.reasoning)
-                else:
-                    fitted.append(Message("assistant" if role == "user" else "user", FILLER))
+            after_result = role == "user" and last.role == "tool" and not habits.takes_user_after_result
+            if after_result or (_repeats(last, message) and not habits.takes_repeats):
+                fitted.append(Message("assistant" if role == "user" else "user", FILLER))
             fitted.append(message)
             last = last if role in _SYSTEM_ROLES else message
         return fitted

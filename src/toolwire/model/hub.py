@@ -1,6 +1,7 @@
 """A hub model's small files, as a folder of the local cache. Weights and code are never fetched."""
 
 from pathlib import Path
+from typing import Any
 
 from toolwire.errors import ModelError
 
@@ -20,9 +21,14 @@ _WANTED = [
 
 def hub_folder(repo: str, revision: str | None) -> Path:
     from huggingface_hub import errors, snapshot_download
+    from huggingface_hub.utils.tqdm import tqdm
+
+    class Quiet(tqdm):
+        def __init__(self, *args: Any, **options: Any) -> None:
+            super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
     try:
-        return Path(snapshot_download(repo, revision=revision, allow_patterns=_WANTED))
+        return Path(snapshot_download(repo, revision=revision, allow_patterns=_WANTED, tqdm_class=Quiet))
     except errors.HFValidationError:
         raise ModelError(f"There is no file or folder {repo!r}, and it is not a hub id (owner/name).") from None
     except Exception as cause:  # The hub's client lets its HTTP library's errors through.

@@ -1,5 +1,6 @@
 """A loaded model, with all that the gateway, the command and the plugins need. It may be shared between threads."""
 
+import contextlib
 import os
 import threading
 import warnings
@@ -45,7 +46,7 @@ class LoadedModel:
         chosen = None if format is None else get_format(format)
         self._for_tools, self._for_chat = _prompters(files)
         special = [text for text, token in files.added_tokens.items() if token.special]
-        self._prober = prober = self._for_tools and Prober(self._for_tools, special)
+        self._prober = prober = Prober(self._for_tools, special) if self._for_tools else None
         self.detection = (
             given(chosen, prober)
             if chosen
@@ -146,8 +147,9 @@ class LoadedModel:
         missing = [token for token in sure_tokens(self.wire_format.calls[0]) if token not in self.added_tokens]
         # A token may hold the marker's brackets or leave them to ordinary text, or sit in the base vocabulary.
         missing = [token for token in missing if not any(token in added for added in self.added_tokens)]
-        if missing and (tokenizer := self.tokenizer):
-            missing = [token for token in missing if tokenizer.token_to_id(token) is None]
+        with contextlib.suppress(ModelError):  # A damaged tokenizer is reported when ids are asked for.
+            if missing and (tokenizer := self.tokenizer):
+                missing = [token for token in missing if tokenizer.token_to_id(token) is None]
         if missing:
             warnings.warn(
                 f"The tokenizer of {self.name} lacks these marker tokens of the format {self.format.name}: "

@@ -1,13 +1,13 @@
 """Renders a probe turn through a template, and cuts out the text that the model would have written."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 from toolwire.format.spec import Format
 from toolwire.model.conversation import read_conversation
+from toolwire.model.cutting import shared_start
 from toolwire.model.data import Data
 from toolwire.model.habits import AGAIN, ANSWER, ASK, RESULT, SYSTEM
 from toolwire.model.history import History
@@ -15,7 +15,6 @@ from toolwire.model.markers import TAG, inner_text
 from toolwire.model.prompting import Prompter
 from toolwire.model.sandbox import Bottomless, Template
 
-_UNIT = re.compile(rf"{TAG.pattern}|\w+|.", re.DOTALL)
 _TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
 
 
@@ -132,14 +131,9 @@ class Prober:
         prompt = self.render([ask], tools, generation_prompt=True, thinking=thinking)
         if whole is None or prompt is None or ASK not in whole:
             return None
-        # The generation prompt is not always a prefix of the turn, so they are compared unit by unit.
+        # The generation prompt is not always a prefix of the turn.
         cut = whole.index(ASK) + len(ASK)
-        for unit in _UNIT.findall(prompt.partition(ASK)[2]):
-            if not whole.startswith(unit, cut):
-                while unicodedata.category(whole[cut - 1]) in ("Ps", "Pi"):  # Two markers may share a bracket.
-                    cut -= 1
-                break
-            cut += len(unit)
+        cut += len(shared_start(whole[cut:], prompt.partition(ASK)[2]))
         return Sample(whole[:cut], whole[cut:])
 
 

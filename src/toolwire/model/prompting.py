@@ -1,6 +1,7 @@
 """From a request to a marked prompt, through one template."""
 
 import re
+import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,7 +11,7 @@ from toolwire.errors import InputError
 from toolwire.format.spec import Format
 from toolwire.model.control import MARK
 from toolwire.model.conversation import Message, read_conversation
-from toolwire.model.data import Data, plain, private_mark, read_object
+from toolwire.model.data import Data, plain, read_object
 from toolwire.model.habits import Habits
 from toolwire.model.history import History
 from toolwire.model.sandbox import Bottomless, Rejected, Template
@@ -20,7 +21,7 @@ from toolwire.parsing.tools import read_tools
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD = re.compile(r"[A-Za-z0-9]{4,24}|[^\W\d_a-zA-Z]{2,8}")
-_END = private_mark()
+_END = secrets.token_hex(12)
 
 
 @dataclass
@@ -104,7 +105,7 @@ class Prompter:
         return options | given
 
     def _render(self, messages: list[Message], offer: _Offer, format: Format, options: Data, notes: list[str]) -> str:
-        witnesses = [(message.role, word[0]) for message in messages if (word := _witness(message))]
+        witnesses = [(message.role, match[0]) for message in messages if (match := _witness(message))]
         if continues := options.pop("continue_final_message", False):
             messages[-1].text += _END
         history = History(self.habits, format, notes)

@@ -56,8 +56,8 @@ def round_trip(prober: Prober, format: Format, probes: Mapping[str, Probe] = PRO
             calls = (replace(call, id=native_id(format, call.name, n)) for n, call in enumerate(probe.calls))
             probe = replace(probe, calls=tuple(calls))
         sample = prober.sample(probe)
-        shown = sample and _shown(probe, sample.text, ends)
-        if sample is None or shown is None or not (shown.calls or shown.content):
+        shown = _shown(probe, sample.text if sample else "", ends)
+        if sample is None or not (shown.calls or shown.content):
             fit.losses.append(f"{subject}: the template does not render it")
         elif _reads(format, sample, shown, repair=False):
             fit.ok = fit.ok or any(call.arguments for call in shown.calls)

@@ -26,7 +26,7 @@ from toolwire.model.data import dumps
 MAX_SOURCE = 200_000
 _MAX_LAYOUT = 16
 # These look at no more than the surface of their subject.
-_CHEAP = frozenset({"length", "count", "default", "d", "first", "last", "items", "attr"})
+_CHEAP = frozenset({"length", "count", "default", "d", "first", "last", "items"})
 # These are for web pages and debugging, and their cost is hard to bound.
 _LEFT_OUT = frozenset({"urlize", "striptags", "wordwrap", "pprint", "xmlattr"})
 _REFUSED_METHODS = frozenset({"encode", "translate", "maketrans", "to_bytes", "from_bytes", "sort", "fromkeys"})
@@ -89,7 +89,7 @@ class _Guards(NodeTransformer):
             if operand is not node.ops[-1]:
                 operand.expr = _through("<measured>", operand.expr)
             if operand.op in ("in", "notin"):
-                operand.expr = _through("<timed>", operand.expr)
+                operand.expr = _through("<searched>", operand.expr)
         return node
 
 
@@ -105,7 +105,7 @@ def _timed(value: Any) -> Any:
 
 
 def _printed(value: Any) -> str:
-    return value if isinstance(value, str) else BUDGET.get().made(str(_measured(value)))  # type: ignore[no-any-return]
+    return value if isinstance(value, str) else BUDGET.get().made(str(_measured(value)))
 
 
 def _concat(pieces: Iterable[str]) -> str:
@@ -154,32 +154,32 @@ def _strftime_now(pattern: str) -> str:
 class _Environment(SandboxedEnvironment):
     """Unlike transformers' sandbox, this lets a template change a list: it only ever sees copies."""
 
-    intercepted_binops = frozenset({"+", "*", "**", "%"})
-    concat = staticmethod(_concat)  # type: ignore[assignment]
+    intercepted_binops = frozenset({"+", "-", "*", "**", "%"})
+    concat = staticmethod(_concat)
 
     def __init__(self) -> None:
         extensions = [_Generation, loopcontrols]
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, finalize=_printed)
         filters = {**self.filters, "tojson": _tojson, "from_json": json.loads, "fromjson": json.loads}
         self.filters = {
-            name: function if name in _CHEAP else _guarded(name, function)  # type: ignore[arg-type]
+            name: function if name in _CHEAP else _guarded(name, function)
             for name, function in filters.items()
             if name not in _LEFT_OUT
         }
-        self.filters["attr"] = _guarded("attr", self.filters["attr"])
         self.filters |= {
             # Taking the context keeps Jinja from folding this into a constant.
             "<tick>": jinja2.pass_context(lambda _, value: _timed(value)),
-            "<timed>": _timed,
+            "<searched>": lambda value: _timed(value) if isinstance(value, str | dict) else _measured(value),
             "<measured>": _measured,
             "<made>": lambda value: BUDGET.get().made(value),
             "<concat>": lambda values: _concat(map(_printed, values)),
         }
-        for name, test in self.tests.items():
+        tests: dict[str, Any] = self.tests
+        for name, test in tests.items():
             if name in ("in", "lower", "upper", "filter", "test") or test.__module__ == "_operator":
-                self.tests[name] = _guarded(name, test)
+                tests[name] = _guarded(name, test)
         for name in "odd", "even", "divisibleby":  # On a string, their `%` would format.
-            self.tests[name] = functools.partial(self._test_number, self.tests[name])
+            tests[name] = functools.partial(self._test_number, tests[name])
         del self.globals["lipsum"]
         self.globals |= {"raise_exception": _raise_exception, "strftime_now": _strftime_now}
         self.globals["dict"] = lambda *pairs, **items: dict(*pairs, **items)
@@ -187,6 +187,10 @@ class _Environment(SandboxedEnvironment):
     @staticmethod
     def _test_number(test: Callable[..., bool], value: Any, *args: Any) -> bool:
         return not isinstance(value, str) and test(value, *args)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        BUDGET.get().tick()  # Filters that take an attribute's path come here once for each step and item.
+        return super().getitem(obj, argument)
 
     def unsafe_undefined(self, obj: Any, attribute: str) -> NoReturn:
         raise refusal(f"reaches for Python's internals ({attribute[:40]!r})")

@@ -36,10 +36,10 @@ class ModelFiles:
 
 
 def read_model(source: str | os.PathLike[str], revision: str | None = None) -> ModelFiles:
+    if not source or not isinstance(source, str | os.PathLike):
+        raise ModelError("No model was named. Give a hub id, a folder, a .gguf file or a .jinja file.")
     name = os.fspath(source)
     path = Path(os.path.expanduser(name))
-    if not name:
-        raise ModelError("No model was named. Give a hub id, a folder, a .gguf file or a .jinja file.")
     if not os.path.exists(path):
         if not isinstance(source, str) or name.startswith((".", "/", "~")) or path.suffix in (".gguf", ".jinja"):
             raise ModelError(f"There is no file or folder {name!r}.")

@@ -6,6 +6,7 @@ from typing import Any
 
 from toolwire.format.spec import Format
 from toolwire.format.writer import native_id, write_turn
+from toolwire.model.markers import literals
 from toolwire.parsing.events import ToolCall
 
 # Without this, small models repeat their call when they see its result.
@@ -16,12 +17,15 @@ def describe_tools(tools: Sequence[dict[str, Any]], format: Format) -> str:
     listed = "\n".join(json.dumps(tool["function"], ensure_ascii=False) for tool in tools)
     id = native_id(format, "tool_name", 0) if format.call_id else "0"
     example = write_turn(format, "", "", [ToolCall(id, "tool_name", '{"parameter_name": "value"}')])
+    # Small models take tags in an example for decoration, and leave them out unless they are named.
+    syntax = format.calls[0]
+    wrapper = syntax.section if syntax.section.open else syntax.call
+    tags = literals([wrapper.open, wrapper.close], written_only=True)
+    rule = f"A call MUST start with {tags[0]} and end with {tags[1]}, or it is not run. " if len(tags) == 2 else ""
     return (
-        f"You can use tools. Each line below describes one, with a JSON Schema for its arguments.\n\n{listed}\n\n"
-        f"When a tool can do what the user asks, reply with only the call, written exactly like this:\n\n"
-        f"{example.strip()}\n\n"
-        "Write one call for each thing that you need, then stop. The results come in the next message. "
-        "When no tool is needed, answer in plain words."
+        f"You are an assistant that can call these functions:\n<tools>\n{listed}\n</tools>\n\n"
+        "If no function is needed, answer in plain words. If one can do what the user asks, call it, and wait for "
+        f"its result. {rule}Follow this format strictly, with no other text:\n{example.strip()}"
     )
 
 

@@ -25,6 +25,7 @@ class Thinking:
         def rendered(**options: Any) -> str | None:
             return habits.attempt([habits.says("user", ASK)], **options)
 
+        self._thinks = bool(habits.reasoning_places) or "think" in template.source.lower()
         self._switch: dict[bool, dict[str, Any]] = {}
         for option, on, off in _SWITCHES:
             # A word that the template never names would only be printed, and mean nothing to the model.
@@ -48,7 +49,7 @@ class Thinking:
         elif effort and thinking is None:
             thinking = True
         options = {} if thinking is None else dict(self._switch.get(bool(thinking), {}))
-        if thinking is False and not self._switch:
+        if thinking is False and not self._switch and self._thinks:
             notes.append("This chat template has no switch to turn thinking off.")
             effort = self._efforts[0] if self._efforts else None
         elif thinking is False:

@@ -1,0 +1,201 @@
+"""Models as people have them."""
+
+import json
+import os
+import struct
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import gguf
+import pytest
+
+import toolwire
+from tests.support.models import CHATML, TOOLS, model_folder, says
+from tests.support.templates import trl_template
+from toolwire.model.loaded import load_model
+
+HELLO = [says("user", "Hello")]
+QWEN = trl_template("qwen3").read_text(encoding="utf-8")
+LLAMA = trl_template("llama3_1").read_text(encoding="utf-8")
+
+
+def test_a_template_file_wins_over_the_tokenizers_settings(tmp_path):
+    assert load_model(model_folder(tmp_path, settings={"chat_template": LLAMA})).format.name == "llama3_json"
+    assert load_model(model_folder(tmp_path, QWEN, settings={"chat_template": LLAMA})).format.name == "hermes"
+
+
+def test_a_named_list_uses_tool_use_only_when_there_are_tools(tmp_path):
+    named = [{"name": "default", "template": "plain:" + CHATML}, {"name": "tool_use", "template": QWEN}]
+    model = toolwire.Model.load(model_folder(tmp_path, settings={"chat_template": named}))
+    assert (model.format.name, model.format_source) == ("hermes", "catalog")
+    assert model.render(HELLO).startswith("plain:")
+    assert "<tools>" in model.render(HELLO, TOOLS)
+    assert toolwire.Model.load(tmp_path, chat_template="default").format_source == "taught"
+
+
+def test_a_given_template_may_be_a_path_or_text(tmp_path):
+    model_folder(tmp_path, CHATML)
+    for given in trl_template("qwen3"), str(trl_template("qwen3")), QWEN:
+        assert toolwire.Model.load(tmp_path, chat_template=given).format_source == "catalog"
+
+
+def test_the_generation_settings_are_read(tmp_path):
+    generation = {"eos_token_id": [1001, 1002, 7], "temperature": 0.6, "top_k": 20, "do_sample": True}
+    special = ["<|im_start|>", "<|im_end|>", "<|halt|>", "<|pad|>"]
+    config = {"text_config": {"max_position_embeddings": 4096}}
+    model = load_model(model_folder(tmp_path, QWEN, special=special, generation_config=generation, config=config))
+    assert model.stop_markers == ("<|im_end|>", "<|halt|>")
+    assert model.stop_ids == (1001, 1002, 7)
+    assert (model.sampling_defaults, model.context_length) == ({"temperature": 0.6, "top_k": 20}, 4096)
+    parser = model.parser()
+    parser.feed("Done.<|halt|>more")
+    assert parser.done
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("token", ["<s>", {"__type": "AddedToken", "content": "<s>", "lstrip": False}])
+def test_files_give_the_same_prompt_however_they_were_saved(tmp_path, encoding, newline, token):
+    template = "{{ bos_token }}\n{% if true %}\n  {{ 'a\nb' }}\n{% endif %}\n" + CHATML
+    for name, text in ("chat_template.jinja", template), ("tokenizer_config.json", json.dumps({"bos_token": token})):
+        (tmp_path / name).write_text(text + "\n", encoding=encoding, newline=newline)
+    expected = "<s>\n  a\nb\n<|im_start|>user\nHello<|im_end|>\n<|im_start|>assistant\n"
+    assert toolwire.Model.load(tmp_path).render(HELLO) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "data", "cause"),
+    [
+        ("tokenizer_config.json", b'{"a": }', "tokenizer_config.json is not valid JSON"),
+        ("tokenizer_config.json", b"[]", "must hold a JSON object"),
+        ("tokenizer_config.json", b'{"chat_template": 3}', "chat_template in"),
+        ("tokenizer_config.json", b'{"added_tokens_decoder": {"x": {}}}', "added tokens"),
+        ("chat_template.jinja", b"caf\xe9 ", "not UTF-8"),
+        ("chat_template.jinja", b"{% for %}", "not valid Jinja"),
+        ("chat_template.jinja", b"nothing", "cannot render one message"),
+        ("README.md", b"", "has no chat_template.jinja"),
+    ],
+)
+def test_a_damaged_file_is_named(tmp_path, name, data, cause):
+    (tmp_path / name).write_bytes(data)
+    with pytest.raises(toolwire.ModelError, match=cause):
+        toolwire.Model.load(tmp_path)
+
+
+@pytest.mark.parametrize("source", ["./absent", "absent.gguf", "absent.jinja", "not a/hub/id"])
+def test_a_missing_path_is_not_looked_for_on_the_hub(source):
+    with pytest.raises(toolwire.ModelError, match="There is no file or folder"):
+        toolwire.Model.load(source)
+
+
+def test_a_repositorys_code_is_never_run(tmp_path):
+    (tmp_path / "tokenization.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')")
+    model_folder(tmp_path, QWEN, settings={"auto_map": {"AutoTokenizer": ["tokenization.Mine", None]}})
+    toolwire.Model.load(tmp_path).render(HELLO)
+    assert not (tmp_path / "ran").exists()
+
+
+def write_gguf(path, endianess=gguf.GGUFEndian.LITTLE):
+    writer = gguf.GGUFWriter(path, "llama", endianess=endianess)
+    writer.add_context_length(8192)
+    writer.add_token_list(["a", "<s>", "<|im_end|>", "<tool_call>"])
+    writer.add_token_types([1, 3, 3, 4])
+    writer.add_bos_token_id(1)
+    writer.add_eos_token_id(2)
+    writer.add_chat_template(
+        [{"name": "default", "template": "{{ bos_token }}" + CHATML}, {"name": "tool_use", "template": QWEN}]
+    )
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.close()
+    return path
+
+
+@pytest.mark.parametrize("endianess", list(gguf.GGUFEndian))
+def test_a_gguf_file_is_read_without_its_weights(tmp_path, endianess):
+    path = write_gguf(tmp_path / "model.gguf", endianess)
+    os.truncate(path, 1 << 32)
+    model = load_model(path)
+    assert (model.format.name, model.detection.source, model.context_length) == ("hermes", "catalog", 8192)
+    assert model.added_tokens == {"<s>": (1, True), "<|im_end|>": (2, True), "<tool_call>": (3, False)}
+    assert model.stop_ids == (2,)
+    assert model.render(HELLO).startswith("<s><|im_start|>user")
+
+
+def test_a_damaged_gguf_file_is_refused(tmp_path):
+    whole = write_gguf(tmp_path / "model.gguf").read_bytes()
+    endless = b"GGUF" + struct.pack("<IQQQ", 3, 0, 1, 1) + b"k" + struct.pack("<IIQ", 9, 8, 1 << 60)
+    for data in b"", b"PK\3\4", b"GGUF\1\0\0\0", endless, *(whole[:size] for size in range(5, 400, 13)):
+        (tmp_path / "model.gguf").write_bytes(data)
+        with pytest.raises(toolwire.ModelError, match="not a usable GGUF file"):
+            load_model(tmp_path / "model.gguf")
+
+
+@pytest.fixture
+def refusing_hub():
+    """A stand-in for the hub, which refuses each model with the error code that is its name."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            code = next((code for code in ("GatedRepo", "RevisionNotFound") if code in self.path), "RepoNotFound")
+            self.send_response(403 if code == "GatedRepo" else 404)
+            self.send_header("X-Error-Code", code)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        do_HEAD = do_GET
+
+        def log_message(self, *args):
+            pass
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+LOAD_EACH = """
+import sys, toolwire
+for source in sys.argv[1:]:
+    try:
+        print(toolwire.Model.load(source).format.name)
+    except toolwire.ModelError as error:
+        print(error)
+"""
+
+
+def load_from_hub(cache, endpoint, *sources, offline=False):
+    """In a process of its own, since the hub's client reads its settings on import."""
+    settings = {"HF_HOME": str(cache), "HF_ENDPOINT": endpoint, "HF_HUB_OFFLINE": str(int(offline))}
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")} | settings
+    environment |= {"HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+    command = [sys.executable, "-c", LOAD_EACH, *sources]
+    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.splitlines()
+
+
+def fill_cache(cache, name, **templates):
+    repo = cache / "hub" / f"models--acme--{name}"
+    for folder in "refs", "snapshots":
+        (repo / folder).mkdir(parents=True)
+    for number, (revision, template) in enumerate(templates.items()):
+        (repo / "refs" / revision).write_text(str(number) * 40)
+        model_folder(repo / "snapshots" / (str(number) * 40), template)
+
+
+def test_the_cache_serves_each_revision_offline(tmp_path, refusing_hub):
+    fill_cache(tmp_path, "chat", main=QWEN, old=LLAMA)
+    answers = load_from_hub(tmp_path, refusing_hub, "acme/chat", "acme/chat@old", "acme/other", offline=True)
+    assert answers[:2] == ["hermes", "llama3_json"]
+    assert "not in the hub cache" in answers[2]
+
+
+def test_the_hubs_refusals_are_explained_unless_the_cache_serves(tmp_path, refusing_hub):
+    fill_cache(tmp_path, "GatedRepo-seen", main=QWEN)
+    sources = "acme/GatedRepo-seen", "acme/GatedRepo", "acme/RevisionNotFound@v9", "acme/absent"
+    cached, gated, revision, absent = load_from_hub(tmp_path, refusing_hub, *sources)
+    assert cached == "hermes"
+    assert "gated" in gated
+    assert "no revision 'v9'" in revision
+    assert "not found on the hub" in absent
