@@ -9,6 +9,7 @@ from transformers import LlamaConfig, LlamaForCausalLM
 from tests.support.engines import Opened, byte_model
 from toolwire.errors import ModelError
 from toolwire.gateway.engines.base import ContextOverflow, EngineRefusal, Generation, Outcome
+from toolwire.gateway.engines.embedded import _WideProducts
 from toolwire.gateway.engines.sampler import Sampler
 
 END = 258
@@ -39,6 +40,13 @@ def test_greedy_text_is_what_transformers_generates(opened, network):
     text, outcome = opened.generate(Generation("", PROMPT, 30, {"temperature": 0}))
     assert text == opened.model.tokenizer.decode(expected, skip_special_tokens=False).rstrip("\ufffd")
     assert outcome == Outcome("length", 3, 0, 30)
+
+
+def test_widened_products_keep_the_models_type_and_its_values():
+    layer, rows = torch.nn.Linear(64, 8, dtype=torch.bfloat16), torch.randn(1, 40, 64, dtype=torch.bfloat16)
+    with _WideProducts():
+        widened = layer(rows)
+    torch.testing.assert_close(widened, layer(rows), atol=0.02, rtol=0.02)
 
 
 def test_a_grammar_is_followed_to_the_end_of_the_turn_with_special_tokens_kept(opened):

@@ -8,6 +8,7 @@ import asyncio
 import inspect
 from collections.abc import AsyncGenerator, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from typing import Any
 import torch
 from llguidance import LLTokenizer
 from tokenizers.decoders import DecodeStream
+from torch.overrides import TorchFunctionMode
 from transformers import AutoModelForCausalLM
 
 from toolwire.errors import InputError, ModelError
@@ -24,6 +26,7 @@ from toolwire.grammar.mask import Mask, mask_vocabulary
 from toolwire.model.loaded import LoadedModel
 
 _AT_ONCE = 4  # Generations that hold a cache. Others wait their turn.
+_FEW_ROWS = 16  # Widening a layer's weights does not pay for so few tokens.
 _BLIND_CONTEXT = 8192  # For a model whose files give no length.
 
 
@@ -95,7 +98,8 @@ class EmbeddedEngine(Engine):
         outcome.finish = "length"
 
     def _forward(self, ids: list[int], cache: Any) -> tuple[torch.Tensor, Any]:
-        with torch.inference_mode():
+        slow_halves = self._network.device.type == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX2"
+        with torch.inference_mode(), _WideProducts() if slow_halves and len(ids) > _FEW_ROWS else nullcontext():
             inputs = torch.tensor([ids], device=self._network.device)
             output = self._network(inputs, use_cache=True, **{self._cache_name: cache}, **self._last_logits_only)
         return output.logits[0, -1].float().cpu(), getattr(output, self._cache_name)
@@ -109,6 +113,15 @@ class EmbeddedEngine(Engine):
 
     async def close(self) -> None:
         self._thread.shutdown(wait=False, cancel_futures=True)
+
+
+class _WideProducts(TorchFunctionMode):
+    """Multiplies in float32, a layer at a time: a CPU with no 16-bit arithmetic reads a prompt far sooner that way."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.nn.functional.linear and not kwargs and args[0].shape[:-1].numel() > _FEW_ROWS:
+            return func(*(None if tensor is None else tensor.float() for tensor in args)).to(args[0].dtype)
+        return func(*args, **kwargs or {})
 
 
 def _load_weights(source: str, revision: str | None) -> Any:
