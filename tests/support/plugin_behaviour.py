@@ -8,6 +8,9 @@ import xgrammar
 from tests.support.cases import CASES
 from tests.support.replies import ASK, OBAN, STEPS, TIDES, case_named
 from tests.support.vocabulary import tokenizer_for
+from toolwire.format.catalog import FORMATS
+from toolwire.format.writer import write_turn
+from toolwire.parsing.events import ToolCall
 from toolwire.plugins import detection
 
 HERMES_CALL = '<tool_call>\n{"name": "tide_table", "arguments": {"harbour": "Oban"}}\n</tool_call>'
@@ -36,6 +39,15 @@ class PluginBehaviour:
     @pytest.mark.parametrize("case", CASES, ids=lambda case: case["id"])
     def test_each_case_comes_out_right(self, case, step, monkeypatch):
         assert self.replay(case, monkeypatch, step=step).parsed == case["expect"]
+
+    @streamed_or_not
+    @pytest.mark.parametrize("format", FORMATS.values(), ids=FORMATS)
+    def test_a_turn_in_each_format_crosses_both_stages(self, format, step, monkeypatch):
+        monkeypatch.setenv("TOOLWIRE_FORMAT", format.name)
+        turn = {"content": "On it.", "reasoning": "Hm." if format.reasoning.open else "", "calls": OBAN}
+        calls = [ToolCall("call12345", "tide_table", '{"harbour": "Oban"}')]
+        text = write_turn(format, turn["content"], turn["reasoning"], calls)
+        assert self.chat(tokenizer_for(format.name), text, tools=TIDES, step=step).parsed == turn
 
     @streamed_or_not
     def test_the_format_and_the_open_reasoning_come_from_the_template(self, step):

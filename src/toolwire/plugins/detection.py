@@ -77,7 +77,8 @@ def served(tokenizer: Any, format: FormatChoice = None) -> Served:
 
 @lru_cache(maxsize=16)
 def _detect(tokenizer: Any, template: str, format: Format | str | None) -> Served:
-    added = {token.content: AddedToken(id, token.special) for id, token in added_tokens(tokenizer).items()}
+    listed = {} if tokenizer is None else added_tokens(tokenizer)  # An engine may run without one.
+    added = {token.content: AddedToken(id, token.special) for id, token in listed.items()}
     try:
         model = model_from_template(
             template,

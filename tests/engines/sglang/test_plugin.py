@@ -1,9 +1,12 @@
 import pytest
+from sglang.srt.entrypoints.openai.protocol import Tool
+from sglang.srt.function_call.function_call_parser import FunctionCallParser
 
 from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, OLMO_CALL, PluginBehaviour
 from tests.support.replies import OBAN, TIDES
 from tests.support.sglang_server import Refused, chat, respond
 from tests.support.vocabulary import tokenizer_for
+from toolwire.errors import ModelError
 
 
 class TestInsideSglang(PluginBehaviour):
@@ -61,6 +64,15 @@ def test_the_responses_api_gets_the_prompt_and_the_stops_too(format, template, t
     items = respond(tokenizer_for(format, template), text, tools=[{"type": "function", **TIDES[0]["function"]}])
     assert [item["type"] for item in items] == kinds
     assert items[-1]["arguments"] == '{"harbour": "Oban"}'
+
+
+def test_with_no_tokenizer_the_environment_must_name_the_format(monkeypatch):
+    tools = [Tool(**tool) for tool in TIDES]
+    with pytest.raises(ModelError, match="TOOLWIRE_FORMAT"):
+        FunctionCallParser(tools, "toolwire")
+    monkeypatch.setenv("TOOLWIRE_FORMAT", "glm")
+    _, [call] = FunctionCallParser(tools, "toolwire").parse_non_stream(GLM_CALL)
+    assert (call.name, call.parameters) == ("tide_table", '{"harbour": "Oban"}')
 
 
 def test_bad_tools_are_the_clients_error():

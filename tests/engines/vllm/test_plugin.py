@@ -31,6 +31,12 @@ def test_a_requests_own_stop_string_stays_out_of_the_content(step):
     assert reply.content.strip() == "One."
 
 
+def test_with_no_reasoning_parser_a_whole_reply_keeps_its_reasoning_in_the_content():
+    text = "<think>\nHm.\n</think>\n\n" + HERMES_CALL
+    reply = chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, reasoning_parser=None, step=None)
+    assert reply.parsed == {"content": "<think>\nHm.\n</think>", "reasoning": "", "calls": OBAN}
+
+
 def test_a_grammar_waits_only_for_reasoning_that_the_prompt_opened():
     for template, waits in ("qwen3_thinking_2507", True), ("qwen3", False), ("qwen2_5", False):
         tokenizer = tokenizer_for("hermes", template)

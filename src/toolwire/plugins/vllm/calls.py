@@ -69,7 +69,11 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
             )
             for position, call in enumerate(turn.tool_calls, count_history_tool_calls(request) if tools else 0)
         ]
-        return ExtractedToolCallInformation(tools_called=bool(calls), tool_calls=calls, content=turn.content or None)
+        content = turn.content
+        if turn.reasoning and not self._model.format.message.open:
+            # No reasoning parser took this off, and there is no field for it here, so it stays as it was written.
+            content = model_output[: relay.parser.answer_offset] + content
+        return ExtractedToolCallInformation(tools_called=bool(calls), tool_calls=calls, content=content or None)
 
     def extract_tool_calls_streaming(
         self,
