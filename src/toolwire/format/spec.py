@@ -109,6 +109,7 @@ class Format:
     # If set, a turn is a series of messages and the other openers are their headers. The prompt opens the first.
     message: Pair = Pair()
     preamble: Marker = ()  # Opens content that comes before calls, if that differs from `content.open`.
+    empty_content: bool = False  # The markers round content are written even when there is none.
     call_id: str = ""  # The shape of the model's own ids. It may hold the name, as in `functions.{name}:{index}`.
     end: Marker = ()  # Ends the turn.
     run_on: Marker = ()  # Ends the turn once a call was made: another role's opener, or an invented result.

@@ -36,7 +36,7 @@ def write_turn(format: Format, content: str, reasoning: str, calls: Sequence[Cal
     parts = []
     if reasoning:
         parts.append(fill(format.reasoning.open) + reasoning + fill(format.reasoning.close))
-    if content:
+    if content or format.empty_content:
         opener = format.preamble if calls and format.preamble else format.content.open
         parts.append(fill(opener) + content + fill(format.content.close))
     sections = _sections(format, syntax, calls)

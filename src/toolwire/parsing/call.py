@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from toolwire.format.writer import native_id
-from toolwire.parsing.events import CallStart
+from toolwire.parsing.events import CallStart, Status
 from toolwire.parsing.ids import sole_match
 from toolwire.parsing.literal import Literal
 from toolwire.parsing.markers import Hit
@@ -24,6 +24,11 @@ class Options:
     repair: bool = True
     spelled_out: Callable[[int, int], bool] | None = None  # Whether the marker between two offsets is mere text.
 
+    @property
+    def orphans(self) -> bool:
+        """Whether a call that lost its wrapper could be repaired."""
+        return self.repair and self.tools != {}
+
 
 class Broken(Exception):
     """The call cannot be read. With `at_end`, that is only because the input ended."""
@@ -38,11 +43,9 @@ def unexpected(hit: Hit, wanted: str) -> Broken:
 
 
 class Call:
-    def __init__(
-        self, source: Source, output: Output, plan: CallPlan, options: Options, must_be_declared: bool
-    ) -> None:
+    def __init__(self, source: Source, output: Output, plan: CallPlan, options: Options) -> None:
         self.source, self.output, self.plan, self.options = source, output, plan, options
-        self.must_be_declared = must_be_declared
+        self.must_be_declared = plan.kind != "wrapped"
         self.certain = False  # This is an attempt at a call, even if no name can be read from it.
         self.start: CallStart | None = None
         self.arguments = Channel()
@@ -62,6 +65,10 @@ class Call:
         elif tools is not None:
             self.note("undeclared_tool", f"Its name is {name!r}.")
         self.start, self.arguments = self.output.start_call(name, id)
+
+    def end(self, status: Status) -> None:
+        if self.start:
+            self.output.end_call(self.start, self.arguments, status)
 
     def admit(self, name: str) -> None:
         tools = self.options.tools

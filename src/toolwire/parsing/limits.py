@@ -5,4 +5,5 @@ MAX_LAYOUT = 256  # Whitespace inside or next to a marker. More than this is tex
 MAX_NOISE = 256  # Stray text between the calls of one wrapper.
 MAX_NUMBER = 1024
 MAX_DEPTH = 128
+MAX_RESCAN = 2**16  # Failed calls that are read again as text, beyond the length of the output so far.
 MAX_HELD = 2**21  # A call that may turn out to be talk about a call.

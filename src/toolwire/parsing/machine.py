@@ -1,40 +1,35 @@
 """The turn: reasoning, content and calls in any order, what is only talk about a call, and where it all ends."""
 
 import re
-from dataclasses import replace
 from typing import Literal
 
 from toolwire.parsing.call import Options
-from toolwire.parsing.limits import MAX_HELD, MAX_LAYOUT
+from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.markers import Hit, Markers
 from toolwire.parsing.output import Channel, Output, Prose
 from toolwire.parsing.plan import Opener, Plan
 from toolwire.parsing.quoting import Quoting
 from toolwire.parsing.readers import EOF, LIMIT, Expect, Steps, Until
-from toolwire.parsing.section import Section, Verdict
+from toolwire.parsing.section import read_section
 from toolwire.parsing.source import Source
+from toolwire.parsing.trial import Trials
 
 # "header" is the place between two regions, where the next one may announce itself.
 Region = Literal["header", "reasoning", "content", "done"]
 
 _INSIDE_JSON = re.compile(r'(?:"\s*:|[\[,])\s*\Z')
-_RESCANS = 4  # Times the output's length that failed trials may make us read again.
-
-
-class HeldTooLong(Exception):
-    """Thrown into the machine when a call on trial passes the limit on held text."""
 
 
 class Machine:
     def __init__(self, plan: Plan, source: Source, output: Output, options: Options, max_prose: int | None) -> None:
         self._plan, self._source, self._output, self._options = plan, source, output, options
         self._max_prose = max_prose
-        self._orphans = options.repair and options.tools != {}
+        self._orphans = options.orphans
+        self._trials = Trials(plan, source, options)
         self._past_call = False
         self._limit: int | None = None  # The offset at which prose after the latest call becomes run-on.
         self._reasoned = False
         self._closer_owed = False
-        self._rescanned = 0
         self.ran_out = False  # The input ended before the turn did.
         self.answer_offset: int | None = None  # Where reasoning ended, or turned out to be absent.
 
@@ -147,8 +142,8 @@ class Machine:
         return "done" if hit.role == "run on" else "header"
 
     def _cut(self, hit: Hit) -> Region:
-        self._output.cut = self.ran_out = True
-        self._output.report("truncated_call", hit.text, hit.start)
+        self.ran_out = True
+        self._output.report_cut(hit.text, hit.start)
         return "done"
 
     def _opener(self, hit: Hit, prose: Prose, quoting: Quoting) -> Steps[Region | None]:
@@ -156,43 +151,41 @@ class Machine:
         if opener.kind != "wrapped" and hit.text[0] in "{[" and _INSIDE_JSON.search(source.before(hit.start, 64)):
             self._text(prose, hit.start, hit.start + 1)
             return None
-        in_reasoning, quoted = prose is self._output.reasoning, bool(quoting.fence) or quoting.inline(hit)
-        talk = in_reasoning or quoted or (opener.kind == "bare" and self._options.tools is None)
-        if talk or opener.kind == "orphan":
-            if not (yield from self._on_trial(hit, opener, prose, talk, in_reasoning and not quoted)):
-                return None
+        quoted = bool(quoting.fence) or quoting.inline(hit)
+        if quoted or prose is self._output.reasoning or (opener.kind == "bare" and self._options.tools is None):
+            finding, end = yield from self._trials.talk(hit, opener, may_close=not quoted)
+        elif opener.kind == "orphan":
+            finding, end = yield from self._trials.orphan(hit, opener)
+        else:
+            finding, end = "real", hit.start
+        if finding == "real":
             self._begin_answer(hit.start)
-        return (yield from self._calls(hit, opener))
+            return (yield from self._calls(hit, opener))
+        if finding == "undecided":
+            self._output.report("undecided_call", source.slice(hit.start, end), hit.start)
+        self._text(prose, hit.start, end)
+        return None
 
     def _calls(self, hit: Hit, opener: Opener) -> Steps[Region | None]:
-        source, output = self._source, self._output
-        if "recipient" in hit.holes and hit.holes["recipient"] not in (self._options.tools or ()):
+        source, output, options = self._source, self._output, self._options
+        if "recipient" in hit.holes and hit.holes["recipient"] not in (options.tools or ()):
             return (yield from self._skip_message(hit))
-        verdict, section = yield from self._section(hit, opener, output, self._options)
-        if verdict == "absent":
-            self._text(output.content, hit.start, hit.end if opener.kind == "wrapped" else hit.start + 1)
-            if opener.kind == "wrapped":
+        section = yield from read_section(source, hit.start, opener, options, output)
+        attempts, wrapped = section.attempts, opener.kind == "wrapped"
+        if section.verdict == "absent":
+            self._text(output.content, hit.start, hit.end if wrapped else hit.start + 1)
+            if wrapped:
                 output.report("malformed_call", hit.text, hit.start, "No call follows this opener.")
             return None
-        if verdict == "truncated":
+        if section.verdict == "truncated":
             self.ran_out = True
             return "done"
-        if section.completed or (section.named and opener.kind == "wrapped"):
-            self._past_call, self._closer_owed = True, section.closer_owed
+        if attempts.completed or (attempts.named and wrapped):
+            self._past_call, self._closer_owed = True, attempts.closer_owed
             self._limit = None if self._max_prose is None else source.offset + self._max_prose
-            if section.ends_turn or (section.completed and not self._options.parallel_calls):
+            if section.plan.syntax.ends_turn or (attempts.completed and not options.parallel_calls):
                 return "done"
-        return "header" if verdict == "complete" or self._plan.routed else "content"
-
-    def _section(self, hit: Hit, opener: Opener, output: Output, options: Options) -> Steps[tuple[Verdict, Section]]:
-        """Tries each syntax that begins with this opener."""
-        for plan in opener.plans:
-            self._source.seek(hit.start)
-            section = Section(self._source, output, plan, options, trial=output is not self._output)
-            verdict = yield from section.read(last_resort=plan is opener.plans[-1])
-            if verdict != "absent":
-                break
-        return verdict, section
+        return "header" if section.verdict == "complete" or self._plan.routed else "content"
 
     def _skip_message(self, hit: Hit) -> Steps[Region]:
         while (end := (yield Until(self._markers("content"), Channel()))).role not in ("close", "end", EOF):
@@ -202,53 +195,3 @@ class Machine:
         self._output.paint("dropped", hit.start, self._source.offset)
         self._pause()
         return "header"
-
-    def _on_trial(self, hit: Hit, opener: Opener, prose: Prose, talk: bool, closable: bool) -> Steps[bool]:
-        """Reads ahead without emitting anything, to learn whether a call is real. If not, it becomes text."""
-        source = self._source
-        source.held_from = source.furthest = hit.start
-        try:
-            real, end = yield from (self._try_talk(hit, opener, closable) if talk else self._try_orphan(hit, opener))
-            too_long = max(source.furthest, source.offset) - hit.start > MAX_HELD
-        except HeldTooLong:
-            too_long = True
-        source.held_from = None
-        if too_long:
-            real, end = False, hit.start + MAX_HELD
-        elif real:
-            return True
-        if too_long or real is None:
-            self._output.report("undecided_call", source.slice(hit.start, end), hit.start)
-        self._text(prose, hit.start, end)
-        return False
-
-    def _try_orphan(self, hit: Hit, opener: Opener) -> Steps[tuple[bool | None, int]]:
-        verdict, section = yield from self._section(hit, opener, Output(), replace(self._options, parallel_calls=False))
-        return verdict == "complete" or (verdict == "truncated" and section.named), self._resume_after_failure(hit)
-
-    def _try_talk(self, hit: Hit, opener: Opener, closable: bool) -> Steps[tuple[bool | None, int]]:
-        """Calls in reasoning or in a fence are real if the turn stops right after them. None: it was cut there."""
-        source, options, first = self._source, replace(self._options, parallel_calls=True), hit
-        markers, end = self._plan.markers("header", True, self._orphans), 0
-        while True:
-            verdict, section = yield from self._section(hit, opener, Output(), options)
-            if verdict == "truncated":
-                return None if section.named else False, source.size
-            if verdict != "complete":
-                return False, end or self._resume_after_failure(first)
-            end = source.offset
-            while (hit := (yield Expect(markers))).role == "close" and closable:
-                markers = self._plan.markers("after reasoning", True)
-            if hit.role == EOF and not hit.text:
-                return True if source.finish == "stop" else None, end
-            if hit.role not in self._plan.openers:
-                return hit.role in ("end", "run on"), end
-            opener = self._plan.openers[hit.role]
-
-    def _resume_after_failure(self, hit: Hit) -> int:
-        """A real marker may stand inside a failed attempt, so that is read again while the total stays linear."""
-        offset, resume = self._source.offset, hit.start + (len(hit.text) if hit.text[0] not in "{[" else 1)
-        if offset - hit.start > MAX_HELD or self._rescanned > _RESCANS * hit.start + MAX_HELD // 32:
-            return max(offset, resume)
-        self._rescanned += offset - hit.start
-        return resume

@@ -107,6 +107,10 @@ class Output:
         self.problems.append(problem)
         self.events.append(problem)
 
+    def report_cut(self, raw: str, offset: int) -> None:
+        self.cut = True
+        self.report("truncated_call", raw, offset)
+
     def paint(self, kind: str, start: int, end: int) -> None:
         if self.spans is not None:
             self.spans.append((kind, start, end))

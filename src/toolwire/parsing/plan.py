@@ -184,7 +184,9 @@ class Plan:
         roles["close"] = closes + format.reasoning.close * (state != "content")
         if state == "after reasoning":
             return roles
-        calls = {role: (role[1:],) for role, opener in self.openers.items() if orphans or opener.kind != "orphan"}
+        calls: dict[str, Marker] = {
+            role: (role[1:],) for role, opener in self.openers.items() if orphans or opener.kind != "orphan"
+        }
         if state == "header":
             return roles | calls | opens
         if self.routed:

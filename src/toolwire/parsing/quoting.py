@@ -42,7 +42,7 @@ class Quoting:
         mark = hit.text[0]
         rest, following = yield _REST_OF_FENCE[mark]
         language = rest.lstrip(mark)
-        run = hit.text + rest.removesuffix(language)
+        run: str = hit.text + rest.removesuffix(language)
         before = self._before(hit, MAX_LAYOUT)
         starts_line = bool(_LINE_START.search(before[-32:]))
         if not self.fence:

@@ -161,6 +161,7 @@ kimi_k3 = Format(
     ),
     reasoning=pair("<|open|>think<|sep|>", "<|close|>think<|sep|>"),
     content=pair("<|open|>response<|sep|>", "<|close|>response<|sep|>"),
+    empty_content=True,
     end=("<|close|>message<|sep|>", "<|end_of_msg|>"),
     run_on=("<|open|>message",),
 )
