@@ -76,7 +76,7 @@ def test_results_without_ids_go_to_the_calls_in_order():
             "<|channel|>analysis<|message|>Hm.<|end|><|start|>assistant<|channel|>commentary<|message|>Wait.<|end|>"
             '<|start|>assistant to=functions.f<|channel|>commentary json<|message|>{"a": 1}',
         ),
-        ("gemma4_v10", "<|tool_call>call:f{a:2.50}<tool_call|>"),
+        ("gemma4_v10", "Wait.<|tool_call>call:f{a:2.50}<tool_call|>"),
         ("mistral_medium_3_5", '[THINK]Hm.[/THINK]Wait.[TOOL_CALLS]f[ARGS]{"a":1}'),
         (
             "deepseekv3",

@@ -97,7 +97,9 @@ def test_two_rounds_of_calls_keep_every_word_in_order(path):
     for following in [], [says("assistant", "Wanswer"), says("user", "Wthanks")]:
         prompt = load(path).prompt(messages + following, TOOLS)
         assert_in_order(prompt.text, "Wask", "Wmore", "Wbern", "Wsunny", "Wheadline", "Wtrains", "Wlate")
-        assert_in_order(prompt.text, "Wnews", "Wheadline", "Wremark", *(each["content"] for each in following))
+        assert_in_order(
+            prompt.text, "Wnews", "Wheadline", "Wremark", "Wtrains", *(each["content"] for each in following)
+        )
         assert prompt.text.count("Wrules") == 1
         assert "A tool." in prompt.text
         assert '\\"Wbern' not in prompt.text

@@ -184,7 +184,8 @@ class Habits:
         self.takes_parallel = in_order(both, *_VALUES) and (not self.takes_results or in_order(both, RESULT + "1"))
         answered = [self.says("assistant", ANSWER), self.says("user", AGAIN)]
         beside = self.attempt([self._ask, *self._round(content=self.says("assistant", REMARK)["content"]), *answered])
-        self.keeps_remark = in_order(beside, REMARK) and in_order(beside, _VALUES[0])
+        # Printed after the results, it would end the turn that the model is about to go on with.
+        self.keeps_remark = in_order(beside, REMARK, _VALUES[0])
         self._two_rounds = self.attempt([self._ask, *self._round(), *self._round(self._call(1))]) or ""
         self.takes_user_after_result = in_order(self.attempt([self._ask, *self._round(), answered[1]]), AGAIN)
 
