@@ -216,3 +216,8 @@ def test_a_loose_tool_with_a_broken_schema_can_still_be_required(gateway):
     gateway.upstream.script = continuing(call("weather", city="Oslo"))
     answer = gateway.ask("chat", tools=[tool("chat", "weather", {**CITY, "required": True})], **required("chat"))
     assert answer.finish == "tool_calls" and "not checked" in answer.extension["notes"][0]
+
+
+def test_a_malformed_call_does_not_excuse_the_answer_from_its_format(gateway, api):
+    gateway.upstream.say('<tool_call>\n{"name": "weather", "arguments": {"city": "Oslo" oops}}\n</tool_call>')
+    assert_unmet(gateway.ask(api, **answer_format(api, CITY)), "answer")

@@ -60,6 +60,7 @@ class Inspector:
         self._content: list[str] = []
         self._name = ""  # Of the latest call.
         self._arguments: list[str] = []
+        self._called = False  # A call was made, or was cut while it was being made.
 
     def screen(self, events: Sequence[Event]) -> list[Event]:
         """A call's last brace comes together with its end, so a call that fails here never reaches a client whole."""
@@ -76,9 +77,10 @@ class Inspector:
                 case CallStart(name=name):
                     self._start_call(name)
                     passed += self._release()
-                case CallEnd(status="complete") if self._name in self._demands.arguments:
-                    subject = f"The model's call to {self._name!r}"
-                    _check(self._demands.arguments[self._name], "".join(self._arguments), subject)
+                case CallEnd(status="complete" | "truncated" as status):
+                    self._called = True
+                    if status == "complete" and (schema := self._demands.arguments.get(self._name)):
+                        _check(schema, "".join(self._arguments), f"The model's call to {self._name!r}")
                 case Problem(code="malformed_call") if self._demands.call or self._demands.arguments:
                     raise _unmet("The model's call could not be read.")
             passed.append(event)
@@ -87,7 +89,7 @@ class Inspector:
     def finish(self, *, cut: bool) -> list[Event]:
         """What is still held, if it may go out. An output that was cut may end as such, unless it is prose."""
         answer = "".join(self._content).strip()
-        if self._name or (cut and not answer):
+        if self._called or (cut and not answer):
             return []
         if self._demands.call:
             raise _unmet("tool_choice demanded a call, but the model made none.")

@@ -1,5 +1,6 @@
 """Running the gateway: in this process, or in several that share the port and their metrics."""
 
+import multiprocessing
 import os
 import signal
 import socket
@@ -94,9 +95,9 @@ def _run_workers(settings: Settings, listener: socket.socket, options: dict[str,
 def worker_app() -> ASGIApp:
     def refuse(error: ToolwireError) -> None:
         Path(os.environ[SHARED_FOLDER], _REFUSAL).write_text(str(error), encoding="utf-8")
-        os.kill(supervisor, signal.SIGTERM)
+        if (supervisor := multiprocessing.parent_process()) and supervisor.pid:
+            os.kill(supervisor.pid, signal.SIGTERM)
 
-    supervisor = os.getppid()
     return Gateway(msgspec.json.decode(os.environ[_SETTINGS], type=Settings), refuse).app
 
 

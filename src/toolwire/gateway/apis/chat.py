@@ -30,9 +30,11 @@ _REFUSED = {
     "function_call": "Send `tool_choice` instead.",
     "audio": "This server writes only text.",
 }
-# Unknown fields go to the engine. These must not: they are OpenAI's, or their answer would not survive parsing.
+# Unknown fields go to the engine. These must not: they mean nothing to a completions endpoint, or their answer
+# would not survive parsing.
 _IGNORED = frozenset(
     {"logprobs", "top_logprobs", "modalities", "moderation", "prediction", "store", "verbosity", "web_search_options"}
+    | {"chat_template", "documents"}
 )
 
 
