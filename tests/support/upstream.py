@@ -63,7 +63,7 @@ class Upstream:
         self.script = None
         self.exchanges = []
         self.loading = False  # While true, every route answers 503.
-        self.routes = _routes(dialect, model, context)  # Path -> JSON, a web.Response, or a function of the body.
+        self.routes = _routes(dialect, model, context)  # Path -> JSON, or body -> JSON or a web.Response.
         self.port = port
         self._replies = [Reply()]
 

@@ -62,4 +62,6 @@ def read_request(path: str) -> dict[str, Any]:
         return {"messages": request}
     if not isinstance(request, dict) or not isinstance(request.get("messages"), list):
         raise InputError(f'{origin(path)} is not a Chat Completions request: it has no "messages" list.')
+    if "system" in request:
+        raise InputError(f'{origin(path)} is not a Chat Completions request: make its "system" a system message.')
     return request

@@ -74,6 +74,13 @@ def test_an_upstream_that_is_loading_or_down_is_worth_waiting_for():
     assert "missing.jinja" in refusal("missing.jinja", upstream.url)
 
 
+def test_a_server_with_no_health_route_can_still_say_that_it_is_loading():
+    with Upstream() as upstream:
+        upstream.routes["/v1/models"] = lambda _: web.Response(status=503)
+        with pytest.raises(EngineError, match="/v1/models answers 503"):
+            Opened(TEMPLATE, upstream.url)
+
+
 def test_a_wrong_key_is_refused_and_never_shown():
     with Upstream("vllm", key="right") as upstream:
         assert "wants a key" in refusal(TEMPLATE, upstream.url)
@@ -85,7 +92,9 @@ def test_a_wrong_key_is_refused_and_never_shown():
 
 def test_a_redirect_is_not_followed():
     with Upstream() as upstream, Upstream("vllm") as elsewhere:
-        upstream.routes["/v1/models"] = web.Response(status=307, headers={"Location": f"{elsewhere.url}/v1/models"})
+        upstream.routes["/v1/models"] = lambda _: web.Response(
+            status=307, headers={"Location": f"{elsewhere.url}/v1/models"}
+        )
         with Opened(TEMPLATE, upstream.url) as opened:
             assert opened.engine.name == "openai"
 
@@ -99,7 +108,7 @@ def test_ollama_is_refused():
 def test_mlx_lm_server_is_refused():
     headers = {"Server": "BaseHTTP/0.6 Python/3.11.7", "Access-Control-Allow-Methods": "*"}
     with Upstream() as upstream:
-        upstream.routes["/v1/models"] = web.json_response({"data": [{"id": "m"}]}, headers=headers)
+        upstream.routes["/v1/models"] = lambda _: web.json_response({"data": [{"id": "m"}]}, headers=headers)
         assert "removes tool calls" in refusal(TEMPLATE, upstream.url)
 
 

@@ -249,6 +249,12 @@ def test_llama_server_is_told_to_keep_the_markers(connect, tmp_path):
     assert (body["n_predict"], body["repeat_penalty"]) == (-1, 1.1)
 
 
+def test_llama_servers_own_end_token_is_not_text(connect):
+    upstream, opened = connect("llama.cpp", routes={"/props": {"eos_token": "<|im_end|>"}})
+    upstream.say(Reply(['{"a": "b', "<|im_end|>"]))
+    assert opened.generate(HELLO) == ('{"a": "b', Outcome("stop", 11, 0, 2))
+
+
 @every_engine
 def test_parameters_pass_through_but_cannot_replace_ours(connect, name):
     upstream, opened = connect(name)

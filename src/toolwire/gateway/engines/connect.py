@@ -1,9 +1,13 @@
 """From the operator's options to an engine that is ready, and the model that it runs."""
 
 import asyncio
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from functools import lru_cache
 from importlib.util import find_spec
+from typing import Any, TypeVar
 
 from toolwire.errors import InputError, ModelError
 from toolwire.gateway.engines.base import Engine
@@ -16,6 +20,8 @@ from toolwire.gateway.engines.sglang import SglangEngine
 from toolwire.gateway.engines.vllm import VllmEngine
 from toolwire.model.loaded import LoadedModel, load_model, model_from_template
 from toolwire.model.sources import read_template
+
+T = TypeVar("T")
 
 ENGINES = ("auto", "vllm", "sglang", "llama.cpp", "openai")
 
@@ -37,11 +43,11 @@ async def open_engine(options: EngineOptions) -> tuple[Engine, LoadedModel]:
     if options.engine not in ENGINES:
         raise InputError(f"Unknown engine {options.engine!r}. Choose from {', '.join(ENGINES)}.")
     if options.upstream is None:
-        return await asyncio.to_thread(_open_embedded, options)
+        return await _in_background(_open_embedded, options)
     server = Server(options.upstream, options.upstream_key, options.timeout)
     try:
         # The model comes first, so that a misspelt name is not kept waiting for the upstream.
-        model = await asyncio.to_thread(_load_once, options.model, options) if options.model else None
+        model = await _in_background(_load_once, options.model, options) if options.model else None
         found = await survey(server)
         if found.kind in NOT_RAW:
             raise InputError(f"The upstream at {server.url} is {found.kind}: {NOT_RAW[found.kind]}.")
@@ -52,6 +58,21 @@ async def open_engine(options: EngineOptions) -> tuple[Engine, LoadedModel]:
         raise
     _load_once.cache_clear()
     return engine, model
+
+
+async def _in_background(work: Callable[..., T], *arguments: Any) -> T:
+    """Like `asyncio.to_thread`, but a process that is told to stop does not wait for a download to end."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return await asyncio.wrap_future(future)
 
 
 def _load(source: str, options: EngineOptions) -> LoadedModel:
@@ -105,18 +126,18 @@ async def _served_model(server: Server, found: Survey, options: EngineOptions) -
     if "chat_template" in found.props:
         size = (found.card(None).meta or {}).get("n_vocab", 0)
         tokens = await control_tokens(server, found.props["chat_template"], size)
-        return await asyncio.to_thread(_described_model, found.props, tokens, found, options)
+        return await _in_background(_described_model, found.props, tokens, found, options)
     source = found.model_source()
     if source is None:
         raise InputError(f"The upstream at {server.url} does not say which model it serves. {advice}")
     # vLLM tells its template only if it was started with --enable-tokenizer-info-endpoint.
     told = (await server.ask("/tokenizer_info")).fields
     try:
-        return await asyncio.to_thread(_load, source, options)
+        return await _in_background(_load, source, options)
     except ModelError as error:
         if not isinstance(told.get("chat_template"), str):
             raise ModelError(f"The upstream serves {source}, which cannot be loaded here. {error} {advice}") from None
-    return await asyncio.to_thread(_described_model, told, {}, found, options)
+    return await _in_background(_described_model, told, {}, found, options)
 
 
 def _described_model(

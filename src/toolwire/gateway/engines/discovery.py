@@ -34,20 +34,21 @@ class Survey:
         for card in self.cards:
             if model is not None and model in (card.id, card.root):
                 return card
-        # Several are the base model and its adapters, or else whatever a desktop server has on disk.
-        if self.cards and (len(self.cards) == 1 or self.kind in _OWNERS.values() or model is None):
+        if self.cards and model and Path(model).is_file():  # A template or a GGUF file is nobody's name for a model.
             return self.cards[0]
-        if self.cards and model and Path(model).is_file():
-            return self.cards[0]
-        return Card(model or "default")
+        return self._only_card() or Card(model or "default")
+
+    def _only_card(self) -> Card | None:
+        """An engine lists its model and then its adapters. Other servers may list whatever they have on disk."""
+        single = len(self.cards) == 1 and self.kind != "transformers serve"
+        return self.cards[0] if self.cards and (single or self.kind in _OWNERS.values()) else None
 
     def model_source(self) -> str | None:
         """Where the server loaded its tokenizer and template from: a hub id or a path."""
         if source := self.model_info.get("tokenizer_path") or self.model_info.get("model_path"):
             return str(source)
-        if len(self.cards) == 1 or (self.cards and self.kind in _OWNERS.values()):
-            return self.cards[0].root or self.cards[0].id
-        return None
+        card = self._only_card()
+        return (card.root or card.id) if card else None
 
 
 async def survey(server: Server) -> Survey:

@@ -120,7 +120,8 @@ class _WideProducts(TorchFunctionMode):
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if func is torch.nn.functional.linear and not kwargs and args[0].shape[:-1].numel() > _FEW_ROWS:
-            return func(*(None if tensor is None else tensor.float() for tensor in args)).to(args[0].dtype)
+            widened: list[Any] = [None if tensor is None else tensor.float() for tensor in args]
+            return func(*widened).to(args[0].dtype)
         return func(*args, **kwargs or {})
 
 

@@ -58,6 +58,8 @@ class LlamaCppEngine(RemoteEngine):
         # We may not know which of them are control tokens, and any other string does no harm here.
         wire = model.wire_format
         markers = "\n".join([inner_text(wire), *wire.end, *wire.run_on])
+        eos = props.get("eos_token")
+        self._eos = eos if isinstance(eos, str) and eos not in inner_text(wire) else ""
         self._preserved = sorted({*model.special_markers, *_token_like(markers)})
 
     async def prepare(self) -> None:
@@ -90,7 +92,8 @@ class LlamaCppEngine(RemoteEngine):
             outcome.finish = "length" if chunk.stop_type == "limit" or chunk.truncated else "stop"
             if chunk.timings and chunk.timings.cache_n is not None:
                 outcome.cached_tokens = chunk.timings.cache_n
-        return chunk.content
+        # It stops at this token by itself. Inside an unclosed string, the parser would take the text for data.
+        return "" if chunk.content == self._eos else chunk.content
 
 
 def _token_like(text: str) -> set[str]:

@@ -69,9 +69,13 @@ class Server:
         return Answer(response.status, response.headers, _json_object(data) if response.status == 200 else {})
 
     async def check_ready(self) -> None:
-        """Raises unless the server is up. One that has no `/health` is up if it says so."""
-        if (status := (await self.ask("/health")).status) in _DOWN:
-            raise EngineError(f"The upstream at {self.url} is not ready (its /health answers {status}).")
+        """Raises unless the server is up. One that has neither route is alive enough to say so."""
+        for path in ("/health", "/v1/models"):
+            status = (await self.ask(path)).status
+            if status in _DOWN:
+                raise EngineError(f"The upstream at {self.url} is not ready (its {path} answers {status}).")
+            if status == 200:
+                return
 
     async def open_stream(self, path: str, body: Mapping[str, Any]) -> aiohttp.ClientResponse:
         try:
