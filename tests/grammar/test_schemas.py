@@ -52,6 +52,8 @@ VALUES = {
     "ratio": ({"type": "number", "exclusiveMinimum": 0, "maximum": 1.5}, [0.001, 1, 1.25, 1.5], [0, -1, 1.51]),
     "short": ({"type": "string", "minLength": 2, "maxLength": 6}, ["ab", 'a\n"é😀f', "<b>c"], ["a", "abcdefg"]),
     "brief": ({"type": "string", "maxLength": 3}, ["", "a<b"], ["abcd"]),
+    "line": ({"type": "string", "minLength": 1, "maxLength": 20}, ["é" * 20, "a\n<b>"], ["a" * 21, "a\n" * 11]),
+    "lines": ({"type": "array", "items": {"type": "string", "maxLength": 20}}, [["é" * 20, "\n"]], [["a" * 21]]),
     "filled": ({"type": "string", "minLength": 1}, ["a", "<html>\n</html>"], [""]),
     "code": ({"type": "string", "pattern": r"^[A-Z]{2}-\d+$"}, ["AB-12"], ["AB-", "AB-1x"]),
     "link": ({"type": "string", "pattern": "^https?://"}, ['http://a/"b'], ["ftp://a"]),

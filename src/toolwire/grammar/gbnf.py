@@ -47,7 +47,7 @@ class Printer:
         elif type(node) is Choice:
             printed = self._name(" | ".join(map(self._expression, node.options)))
         elif type(node) is Repeat:
-            printed = self._name(self._name(self._expression(node.item)) + node.suffix)
+            printed = self.repeat(node)
         elif type(node) is Lexeme:
             printed = self._name(self._expression(node.item))
         elif type(node) is Rule:
@@ -63,6 +63,11 @@ class Printer:
             printed = str(node)
         self._printed[node] = printed
         return printed
+
+    def repeat(self, node: Repeat) -> str:
+        if type(node.item) is Chars:
+            return f"{node.item}{node.suffix}"
+        return self._name(self._name(self._expression(node.item)) + node.suffix)
 
     def text(self, text: Text) -> str:
         """One rule for each state of the automaton. With a longest length, one for each state and length left."""

@@ -1,30 +1,17 @@
 """A JSON Schema, cut down to the plain subset that every backend and our own rules enforce alike."""
 
 import json
-import math
-from collections.abc import Iterator
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 from toolwire.errors import InputError
-from toolwire.grammar.numbers import DECIMALS, LARGEST
-from toolwire.grammar.patterns import FORMATS, LARGEST_COUNT, read_pattern
+from toolwire.grammar.keywords import KEYWORDS, Keywords, Part, given
 from toolwire.grammar.shapes import DEFINITIONS, Document, Shape, constant, type_of
 
 DEEPEST = 40  # llguidance reads JSON that is 128 deep, and a level can take three.
 _STEPS_A_CHARACTER = 2  # Merging can multiply a schema. The work allowed grows only with its length.
 
-_KEYWORDS = {
-    "object": ("properties", "required", "additionalProperties"),
-    "array": ("items", "prefixItems", "additionalItems", "minItems", "maxItems"),
-    "string": ("minLength", "maxLength", "pattern", "format"),
-    "number": ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum"),
-    "integer": (),
-    "boolean": (),
-    "null": (),
-}
-_TYPE_OF_KEYWORD = {keyword: kind for kind, keywords in _KEYWORDS.items() for keyword in keywords}
+_TYPE_OF_KEYWORD = {keyword: kind for kind, keywords in KEYWORDS.items() for keyword in keywords}
 _NEVER_ENFORCED = {
     *("not", "if", "contains", "uniqueItems", "multipleOf", "minProperties", "maxProperties", "patternProperties"),
     *("propertyNames", "dependencies", "dependentRequired", "dependentSchemas", "unevaluatedProperties"),
@@ -35,19 +22,6 @@ _CONSTRAINTS = {"type", "enum", "const", *_TYPE_OF_KEYWORD, *_NEVER_ENFORCED}
 _MORE_THAN_TYPE = {*_CONSTRAINTS, *_APPLICATORS, "nullable"} - {"type"}
 _SCALARS = {kind: {"type": kind} for kind in ("string", "number", "integer", "boolean", "null")}
 _OBJECT = {"type": "object"}
-
-
-class Part(NamedTuple):
-    """A piece of the user's schema, and its JSON pointer."""
-
-    node: Any
-    path: str
-
-    def below(self, *steps: str | int) -> "Part":
-        node, path = self
-        for step in steps:
-            node, path = node[step], f"{path}/{step}"
-        return Part(node, path)
 
 
 def simplify(text: str, subject: str, *, arguments: bool) -> Document:
@@ -65,32 +39,20 @@ def simplify(text: str, subject: str, *, arguments: bool) -> Document:
     return document
 
 
-class _Simplifier:
+class _Simplifier(Keywords):
     def __init__(self, root: Any, subject: str, steps: int, arguments: bool) -> None:
-        self.root, self.subject, self.steps = root, subject, steps
+        super().__init__(subject)
+        self.root, self.steps = root, steps
         # `properties: {}` is how a tool without arguments is declared. Anywhere else it is a free object.
         self.closed = root if arguments and ("properties" in root or not root) else None
         self.definitions: dict[str, Shape] = {}
         self.references: dict[tuple[int, ...], Shape | None] = {}
-        self.unenforced: dict[str, None] = {}
         self.exclusive: list[tuple[str, list[Shape]]] = []
-
-    def report(self, path: str, keyword: str) -> None:
-        self.unenforced[f"{self.subject}: {keyword} at {path}"] = None
 
     def spend(self, steps: int) -> None:
         self.steps -= steps
         if self.steps < 0:
             raise InputError(f"{self.subject}: the schema's allOf and anyOf multiply too far. Write it flatter.")
-
-    def read(self, parts: list[Part], keyword: str, *kinds: type) -> Iterator[Part]:
-        """The keyword's value in each part that has it. A malformed one is reported."""
-        for part in parts:
-            if keyword in part.node:
-                if type(part.node[keyword]) in kinds:
-                    yield part.below(keyword)
-                elif part.node[keyword] is not None:
-                    self.report(part.path, keyword)
 
     def meet(
         self, sources: list[Part], depth: int, parts: tuple[Part, ...] = (), unions: tuple[Part, ...] = ()
@@ -175,19 +137,6 @@ class _Simplifier:
             kinds = list(dict.fromkeys(implied))
         return _any_of([shape for kind in kinds if (shape := self.typed(kind, parts, depth)) is not None])
 
-    def types(self, parts: list[Part]) -> list[str] | None:
-        kinds = None
-        for part in parts:
-            if (stated := part.node.get("type")) is None:
-                continue
-            names = stated if isinstance(stated, list) else [stated]
-            if not _KEYWORDS.keys() >= set(map(str, names)):
-                self.report(part.path, "type")
-                continue
-            names = names + ["integer"] * ("number" in names) + ["null"] * (part.node.get("nullable") is True)
-            kinds = [*dict.fromkeys(names)] if kinds is None else [kind for kind in kinds if kind in names]
-        return [kind for kind in kinds if kind != "integer"] if kinds and "number" in kinds else kinds
-
     def listed(self, parts: list[Part]) -> list[list[Any]]:
         lists = [values.node for values in self.read(parts, "enum", list)]
         return lists + [[part.node["const"]] for part in parts if "const" in part.node]
@@ -197,7 +146,7 @@ class _Simplifier:
         values = {repr(value): value for value in lists[0]}
         for others in lists[1:]:
             values = {text: values[text] for text in map(repr, others) if text in values}
-        allowed = _KEYWORDS if kinds is None else kinds + ["integer"] * ("number" in kinds)
+        allowed = KEYWORDS if kinds is None else kinds + ["integer"] * ("number" in kinds)
         kept = [value for value in values.values() if type_of(value) in allowed]
         for node, path in parts:
             for keyword in node:
@@ -272,69 +221,7 @@ class _Simplifier:
         array: Shape = {"type": "array", "items": shapes[count] if len(shapes) > count else False}
         if prefix := shapes[:count]:
             array["prefixItems"] = prefix
-        return array | _present(minItems=max(least, len(prefix)) or None, maxItems=most)
-
-    def string(self, parts: list[Part]) -> Shape | None:
-        if all(part.node.keys().isdisjoint(_KEYWORDS["string"]) for part in parts):
-            return {"type": "string"}
-        pattern = None
-        for keyword in ("pattern", "format"):
-            for value, path in self.read(parts, keyword, str):
-                stated = value if keyword == "pattern" else FORMATS.get(value)
-                if stated is not None and pattern in (None, stated) and read_pattern(stated) is not None:
-                    pattern = stated
-                else:
-                    self.report(path.removesuffix("/" + keyword), keyword)
-        if pattern is not None:
-            self.report_all(parts, "minLength", "maxLength")
-            return {"type": "string", "pattern": pattern}
-        least, most = self.count(parts, "minLength", "maxLength")
-        if most is not None and least > most:
-            return None
-        return {"type": "string"} | _present(minLength=least or None, maxLength=most)
-
-    def number(self, kind: str, parts: list[Part]) -> Shape | None:
-        if all(part.node.keys().isdisjoint(_KEYWORDS["number"]) for part in parts):
-            return {"type": kind}
-        scale = 10**DECIMALS if kind == "number" else 1
-        # An upper bound is a lower bound on the negated value.
-        low, high = self.floor(parts, "minimum", scale), self.floor(parts, "maximum", -scale)
-        if low is not None and high is not None and low > -high and kind == "integer":
-            return None
-        if max(low or 0, high or 0) > LARGEST * scale or (low is not None and high is not None and low > -high):
-            self.report_all(parts, *_KEYWORDS["number"])
-            return {"type": kind}
-        return {"type": kind} | _present(minimum=_unscaled(low, scale), maximum=_unscaled(high, -scale))
-
-    def floor(self, parts: list[Part], keyword: str, scale: int) -> int | None:
-        """The least whole number that the value times `scale` may be."""
-        exclusive, floors = "exclusive" + keyword.title(), []
-        for part in parts:
-            for bound, path in (
-                *self.read([part], keyword, int, float),
-                *self.read([part], exclusive, int, float, bool),
-            ):
-                if type(bound) is not bool:
-                    scaled = (bound if type(bound) is int else Fraction(str(bound))) * scale
-                    strict = path.endswith(exclusive) or part.node.get(exclusive) is True
-                    floors.append(math.floor(scaled) + 1 if strict else math.ceil(scaled))
-        return max(*floors, -LARGEST * abs(scale)) if floors else None
-
-    def count(self, parts: list[Part], lower: str, upper: str) -> tuple[int, int | None]:
-        found: dict[str, list[int]] = {lower: [], upper: []}
-        for keyword, counts in found.items():
-            for value, path in self.read(parts, keyword, int, float):
-                if 0 <= value <= LARGEST_COUNT:
-                    counts.append(int(value))
-                else:
-                    self.report(path.removesuffix("/" + keyword), keyword)
-        return max(found[lower], default=0), min(found[upper], default=None)
-
-    def report_all(self, parts: list[Part], *keywords: str) -> None:
-        for node, path in parts:
-            for keyword in keywords:
-                if keyword in node:
-                    self.report(path, keyword)
+        return array | given(minItems=max(least, len(prefix)) or None, maxItems=most)
 
 
 def _bare(node: Any) -> Shape | None:
@@ -346,13 +233,3 @@ def _bare(node: Any) -> Shape | None:
 
 def _any_of(shapes: list[Shape]) -> Shape | None:
     return {"anyOf": shapes} if len(shapes) > 1 else shapes[0] if shapes else None
-
-
-def _present(**keywords: float | None) -> Shape:
-    return {keyword: value for keyword, value in keywords.items() if value is not None}
-
-
-def _unscaled(bound: int | None, scale: int) -> float | None:
-    if bound is None:
-        return None
-    return bound / scale if bound % scale else bound // scale

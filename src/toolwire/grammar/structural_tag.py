@@ -8,9 +8,9 @@ import json
 
 from toolwire.grammar.gbnf import Printer, literal
 from toolwire.grammar.shapes import Shape
-from toolwire.grammar.tree import LONGEST_INDENT, Choice, Json, Node, Prose, Repeat, Sequence, Text
+from toolwire.grammar.tree import LONGEST_INDENT, Chars, Choice, Json, Node, Prose, Repeat, Sequence, Text, repeat
 
-_LONGEST_COUNTED_BY_RULES = 64
+_SHORT = 16  # A longer bound counts each character of an escape, which errs on the safe side.
 _encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 
 
@@ -24,14 +24,29 @@ def print_structural_tag(root: Node) -> str:
 
 
 class _Embedded(Printer):
+    """Writes long stretches of text in the forms for which xgrammar works out its masks ahead of time."""
+
     def text(self, text: Text) -> str:
-        # xgrammar's own count passes over stray bytes, but rules for every length are slow to compile.
-        if text.chars is not None or (text.longest is not None and text.longest <= _LONGEST_COUNTED_BY_RULES):
+        if text.longest is not None:
+            return self._at_most(text.longest, super().text(Text(text.excludes, None, text.chars)))
+        if text.chars is not None:
             return super().text(text)
-        name = f"x{len(self._text_rules)}"
-        limit = "" if text.longest is None else f"[max_chars={text.longest}]"
         excludes = ", ".join(map(literal, text.excludes))
-        self._text_rules[name + limit] = f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))"
+        return self._name(f"TagDispatch(loop_after_dispatch=false, excludes=({excludes}))")
+
+    def repeat(self, node: Repeat) -> str:
+        match node:
+            case Repeat(Choice((Chars() as plain, escape)), least, most) if most is None or most - least > _SHORT:
+                runs = f"{plain}* ({self._expression(escape)} {plain}*)*"
+                start = self._expression(repeat(node.item, least, least))
+                return f"{start} {runs if most is None else self._at_most(most - least, runs)}"
+        return super().repeat(node)
+
+    def _at_most(self, characters: int, body: str) -> str:
+        if not characters:
+            return '""'
+        name = f"x{len(self._text_rules)}"
+        self._text_rules[f"{name}[max_chars={characters}]"] = body
         return name
 
 

@@ -39,6 +39,8 @@ class Turn:
         self._content = Text(tuple(dict.fromkeys(self._stops + markers)))
         closers = present(format.content.close) or format.message.close
         self._closer, self._after_content = marker(closers), next_message(format, closers)
+        if self._routed and not closers:  # Then only the next message's opener ends a message.
+            self._closer, self._after_content = marker(format.message.open), ""
         # An engine knows only some of these as the end, and one that starts the next message's opener is none.
         ends = [end for end in format.end if not any(opener.startswith(end) for opener in format.message.open)]
         self._end = optional(marker(tuple(ends)))
