@@ -109,6 +109,27 @@ def test_silence_times_out(connect, reply):
         opened.generate(HELLO)
 
 
+def test_a_slow_reader_is_not_the_upstreams_silence(connect):
+    upstream, opened = connect("openai", timeout=1)
+    upstream.say(Reply("one two ", delay=0.01))
+
+    async def read_slowly():
+        stream = opened.engine.generate(HELLO, Outcome())
+        first = await anext(stream)
+        await asyncio.sleep(1.5)
+        return [first, *[text async for text in stream]]
+
+    assert opened.run(read_slowly()) == ["one ", "two "]
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_long_prompt_is_sent_whole_with_its_length(connect):
+    upstream, opened = connect("openai")
+    opened.generate(Generation("é" * 2_000_000))
+    (exchange,) = upstream.exchanges
+    assert exchange.prompt == "é" * 2_000_000 and int(exchange.headers["Content-Length"]) > 4_000_000
+
+
 @pytest.mark.parametrize(
     ("event", "message"),
     [

@@ -1,8 +1,6 @@
 """Any other server with `/v1/completions`. It gets text, and nothing that we cannot do without."""
 
 import asyncio
-from collections.abc import AsyncGenerator
-from contextlib import aclosing
 from typing import Any
 
 import aiohttp
@@ -63,22 +61,12 @@ class OpenAIEngine(CompletionsEngine):
         tokenizer = self._model.tokenizer
         return "".join(tokenizer.encode("").tokens[:1]) if tokenizer else ""
 
-    async def generate(self, generation: Generation, outcome: Outcome) -> AsyncGenerator[str, None]:
-        pieces: list[str] = []
-        try:
-            async with aclosing(super().generate(generation, outcome)) as stream:
-                async for text in stream:
-                    pieces.append(text)
-                    yield text
-        finally:
-            # With no usage from the server we have counted pieces, and a piece may be several tokens.
-            if outcome.completion_tokens == len(pieces) and outcome.finish is None:
-                outcome.completion_tokens = max(len(pieces), await asyncio.to_thread(self._count, "".join(pieces)))
-
-    def _count(self, text: str) -> int:
-        tokenizer = self._model.tokenizer
-        # The batch form releases the GIL, so other streams go on.
-        return len(tokenizer.encode_batch_fast([text], add_special_tokens=False)[0]) if tokenizer else 0
+    async def _count_cut(self, pieces: list[str], outcome: Outcome) -> None:
+        # With no usage from the server we have counted pieces, and a piece may be several tokens.
+        if outcome.completion_tokens == len(pieces) and (tokenizer := self._model.tokenizer):
+            # The batch form releases the GIL, so other streams go on.
+            (text,) = await asyncio.to_thread(tokenizer.encode_batch_fast, ["".join(pieces)], add_special_tokens=False)
+            outcome.completion_tokens = max(len(pieces), len(text))
 
 
 def lost_markers(model: LoadedModel) -> str:

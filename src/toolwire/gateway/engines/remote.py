@@ -4,6 +4,7 @@ import asyncio
 from abc import abstractmethod
 from collections.abc import AsyncGenerator, Mapping
 from contextlib import suppress
+from time import monotonic
 from typing import Any, ClassVar
 
 import aiohttp
@@ -88,19 +89,25 @@ class RemoteEngine(Engine):
                 raise
             return await self._post(body | {"max_tokens": room})
 
+    async def _count_cut(self, pieces: list[str], outcome: Outcome) -> None:
+        """Mend the usage of a stream that was cut, for an engine that tells it only at the end."""
+
     async def generate(self, generation: Generation, outcome: Outcome) -> AsyncGenerator[str, None]:
         ids = generation.prompt_ids
         outcome.prompt_tokens = None if ids is None else len(ids)
         response = await self._open(generation, outcome.prompt_tokens)
         receive, read = response.content.readany, self._read
-        lines = _Lines()
+        lines, watch = _Lines(), _Watchdog(response, self._server.timeout)
+        pieces: list[str] = []
         last = ""  # Held until the usage that follows it is in, since our reader may stop at it.
         try:
             if response.content_type == "application/json":  # The server does not stream.
                 last = read(await response.read(), outcome)
             ended = False
             while not ended:
+                watch.waiting_since = monotonic()
                 data = await (receive() if outcome.finish is None else _remainder(response))
+                watch.waiting_since = None
                 ended = not data
                 for line in lines.feed(data or b"\n"):
                     if line.startswith(b"data:"):
@@ -112,6 +119,7 @@ class RemoteEngine(Engine):
                         if outcome.finish is not None:
                             last += text
                         elif text:
+                            pieces.append(text)
                             yield text
                     elif line.startswith(b"error:"):
                         raise self._server.complaint(line[6:])
@@ -122,6 +130,9 @@ class RemoteEngine(Engine):
         finally:
             # A response that was read to its end has given its connection back. Any other hangs up, which aborts it.
             response.close()
+            watch.stop()
+            if outcome.finish is None:
+                await self._count_cut(pieces, outcome)
         if outcome.finish is None:
             raise EngineError(f"The upstream at {self._server.url} ended the stream before the generation finished.")
         if last:
@@ -144,6 +155,27 @@ async def _remainder(response: aiohttp.ClientResponse) -> bytes:
         async with asyncio.timeout(_USAGE_WAIT):
             return await response.content.readany()
     return b""
+
+
+class _Watchdog:
+    """Fails a read that has waited too long, with one timer a request where aiohttp's would be set for each token."""
+
+    __slots__ = ("_response", "_timeout", "_timer", "waiting_since")
+
+    def __init__(self, response: aiohttp.ClientResponse, timeout: float) -> None:
+        self._response, self._timeout = response, timeout
+        self.waiting_since: float | None = monotonic()  # None while it is our own reader that holds things up.
+        self._check()
+
+    def _check(self) -> None:
+        left = self._timeout - (0 if self.waiting_since is None else monotonic() - self.waiting_since)
+        if left > 0:
+            self._timer = asyncio.get_running_loop().call_later(left, self._check)
+        else:
+            self._response.content.set_exception(TimeoutError())
+
+    def stop(self) -> None:
+        self._timer.cancel()
 
 
 class _Lines:

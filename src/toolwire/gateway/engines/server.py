@@ -1,5 +1,7 @@
 """HTTP to an upstream server: connections, and what its failures mean."""
 
+import asyncio
+import io
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -44,13 +46,13 @@ class Server:
             raise InputError("The upstream's key holds a character that no header can carry. Check it for a line end.")
         self.url = str(root).rstrip("/")
         self._key = key
-        self._timeout = timeout
+        self.timeout = timeout
         self._pooled, self._fresh = (
             aiohttp.ClientSession(
                 connector=aiohttp.TCPConnector(limit=0, force_close=fresh),
                 headers={"Authorization": f"Bearer {key}"} if key else None,
                 cookie_jar=aiohttp.DummyCookieJar(),
-                timeout=aiohttp.ClientTimeout(sock_connect=_SHORT_WAIT, sock_read=timeout),
+                timeout=aiohttp.ClientTimeout(sock_connect=_SHORT_WAIT),
             )
             for fresh in (False, True)
         )
@@ -65,7 +67,7 @@ class Server:
             async with await self._send(path, body, timeout=aiohttp.ClientTimeout(total=_SHORT_WAIT)) as response:
                 data = await response.read()
         except (aiohttp.ClientError, TimeoutError) as cause:
-            raise self.failure(cause) from None
+            raise self.failure(cause, _SHORT_WAIT) from None
         return Answer(response.status, response.headers, _json_object(data) if response.status == 200 else {})
 
     async def check_ready(self) -> None:
@@ -79,39 +81,44 @@ class Server:
 
     async def open_stream(self, path: str, body: Mapping[str, Any]) -> aiohttp.ClientResponse:
         try:
-            response = await self._send(path, body)
-            if response.status == 200:
-                return response
-            async with response:
-                data = b""
-                while len(data) < _ERROR_BYTES and (more := await response.content.read(_ERROR_BYTES)):
-                    data += more
+            async with asyncio.timeout(self.timeout):
+                response = await self._send(path, body)
+                if response.status == 200:
+                    return response
+                async with response:
+                    data = b""
+                    while len(data) < _ERROR_BYTES and (more := await response.content.read(_ERROR_BYTES)):
+                        data += more
         except (aiohttp.ClientError, TimeoutError) as cause:
             raise self.failure(cause) from None
         raise self.complaint(data, response.status)
 
     async def _send(self, path: str, body: Mapping[str, Any] | None, **options: Any) -> aiohttp.ClientResponse:
-        method = "GET" if body is None else "POST"
-        if body is not None:
-            try:
-                options |= {"data": msgspec.json.encode(body), "headers": {"Content-Type": "application/json"}}
-            except UnicodeEncodeError:
-                raise EngineRefusal("The request holds a lone surrogate, which is not text.") from None
         try:
-            return await self._pooled.request(method, self.url + path, allow_redirects=False, **options)
+            data = None if body is None else msgspec.json.encode(body)
+        except UnicodeEncodeError:
+            raise EngineRefusal("The request holds a lone surrogate, which is not text.") from None
+
+        async def send(session: aiohttp.ClientSession) -> aiohttp.ClientResponse:
+            if data is None:
+                return await session.get(self.url + path, allow_redirects=False, **options)
+            # As a file, a long prompt is written in pieces and other streams go on.
+            payload = aiohttp.BytesIOPayload(io.BytesIO(data), content_type="application/json", disposition=None)
+            return await session.post(self.url + path, data=payload, allow_redirects=False, **options)
+
+        try:
+            return await send(self._pooled)
         except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError):
             # A server may close its idle connections just as we reuse one. Nothing came back, so once more is safe.
-            return await self._fresh.request(method, self.url + path, allow_redirects=False, **options)
+            return await send(self._fresh)
 
-    def failure(self, cause: Exception) -> EngineError:
+    def failure(self, cause: Exception, waited: float | None = None) -> EngineError:
         """What a broken connection means."""
         if isinstance(cause, aiohttp.ClientConnectorError | aiohttp.ConnectionTimeoutError):
             secure = " (TLS failed)" if isinstance(cause, aiohttp.ClientSSLError) else ""
             return EngineError(f"Cannot reach the upstream at {self.url}{secure}. Is it running?")
-        if isinstance(cause, aiohttp.SocketTimeoutError):
-            return EngineTimeout(f"The upstream at {self.url} sent nothing for {self._timeout:g} seconds.")
         if isinstance(cause, TimeoutError):
-            return EngineTimeout(f"The upstream at {self.url} did not answer in {_SHORT_WAIT:g} seconds.")
+            return EngineTimeout(f"The upstream at {self.url} sent nothing for {waited or self.timeout:g} seconds.")
         return EngineError(f"The upstream at {self.url} broke off ({type(cause).__name__}).")
 
     def complaint(self, data: bytes, status: int | None = None) -> EngineError:
