@@ -14,6 +14,7 @@ from toolwire.parsing.parser import Parser, parse
 if TYPE_CHECKING:
     from toolwire.grammar import build_grammar
     from toolwire.model import Model
+    from toolwire.parsing.tokens import TokenParser
 
 __version__ = "0.1.0"
 
@@ -30,6 +31,7 @@ __all__ = [
     "Parser",
     "Problem",
     "Reasoning",
+    "TokenParser",
     "ToolCall",
     "ToolwireError",
     "Turn",
@@ -41,7 +43,7 @@ __all__ = [
 ]
 
 # Imported on first use, so that a program that only parses loads nothing else.
-_LATE = {"Model": "toolwire.model", "build_grammar": "toolwire.grammar"}
+_LATE = {"Model": "toolwire.model", "TokenParser": "toolwire.parsing.tokens", "build_grammar": "toolwire.grammar"}
 
 
 def write(turn: Turn, format: _FormatLike) -> str:

@@ -1,15 +1,14 @@
 """What holds for every format in the catalog, on seeded random input."""
 
-import json
 import os
 import random
 
 import pytest
 
 from tests.support.cases import outcome
-from tests.support.streaming import random_pieces, stream
+from tests.support.streaming import check_events_add_up, random_pieces, stream
 from tests.support.turns import TOOLS, damaged_text, random_turn
-from toolwire import Arguments, CallEnd, CallStart, Content, format_names, get_format, parse, write
+from toolwire import format_names, get_format, parse, write
 from toolwire.format.spec import fill
 from toolwire.parsing.explain import explain
 
@@ -60,26 +59,3 @@ def test_any_text_gives_the_same_sound_events_at_any_split(format):
         check_events_add_up(turn, events)
         spans = explain(text, format, tools, **options).spans
         assert "".join(text[span.start : span.end] for span in spans) == text
-
-
-def check_events_add_up(turn, events):
-    assert "".join(event.text for event in events if isinstance(event, Content)) == turn.content
-    complete, current, arguments, count = [], None, "", 0
-    for event in events:
-        match event:
-            case CallStart(index):
-                assert (current, index) == (None, count)
-                current, arguments, count = event, "", count + 1
-            case Arguments(index, text):
-                assert index == current.index
-                arguments += text
-            case CallEnd(index, "complete"):
-                assert isinstance(json.loads(arguments), dict)
-                complete.append((current.name, arguments))
-                current = None
-            case CallEnd():
-                with pytest.raises(json.JSONDecodeError):
-                    json.loads(arguments)
-                current = None
-    assert current is None
-    assert complete == [(call.name, call.arguments) for call in turn.tool_calls]

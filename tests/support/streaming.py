@@ -1,8 +1,11 @@
 """Feeding a parser in pieces, and comparing what comes out."""
 
+import json
 from dataclasses import replace
 
-from toolwire import Arguments, CallStart, Content, Parser, Reasoning
+import pytest
+
+from toolwire import Arguments, CallEnd, CallStart, Content, Parser, Reasoning
 
 
 def tool(name, required=(), **properties):
@@ -29,3 +32,26 @@ def random_pieces(text, rng, longest=8):
         size = rng.randint(1, longest)
         yield text[position : position + size]
         position += size
+
+
+def check_events_add_up(turn, events):
+    assert "".join(event.text for event in events if isinstance(event, Content)) == turn.content
+    complete, current, arguments, count = [], None, "", 0
+    for event in events:
+        match event:
+            case CallStart(index):
+                assert (current, index) == (None, count)
+                current, arguments, count = event, "", count + 1
+            case Arguments(index, text):
+                assert index == current.index
+                arguments += text
+            case CallEnd(index, "complete"):
+                assert isinstance(json.loads(arguments), dict)
+                complete.append((current.name, arguments))
+                current = None
+            case CallEnd():
+                with pytest.raises(json.JSONDecodeError):
+                    json.loads(arguments)
+                current = None
+    assert current is None
+    assert complete == [(call.name, call.arguments) for call in turn.tool_calls]
