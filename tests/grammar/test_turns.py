@@ -89,7 +89,8 @@ def test_calls_may_end_reasoning_that_was_never_closed(backend):
 
 def test_a_prompt_may_open_the_content(backend):
     grammar = Constraint(backend, "kimi_k3", TOOLS, prompt="<|open|>response<|sep|>")
-    assert grammar.accepts("<|close|>response<|sep|>" + written("kimi_k3", WEATHER) + "<|close|>message<|sep|>")
+    rest = written("kimi_k3", WEATHER).removeprefix("<|open|>response<|sep|>")
+    assert grammar.accepts(rest + "<|close|>message<|sep|>")
 
 
 SAMPLED = {

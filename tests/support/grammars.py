@@ -53,7 +53,8 @@ def _strings(value):
 
 class Vocabulary:
     def __init__(self, format, special):
-        literals = [text.strip() for spelling in _strings(astuple(format)) for text in split_holes(spelling)[::2]]
+        literals = [text for spelling in _strings(astuple(format)) for text in split_holes(spelling)[::2]]
+        literals = [*map(str.strip, literals), *map(str.rstrip, literals)]
         tags = sorted({tag for text in literals for tag in _TAG.findall(text)})
         self.special = {tag: END + 1 + position for position, tag in enumerate(tags)} if special else {}
         self._split = re.compile("(" + ("|".join(map(re.escape, self.special)) or "(?!)") + ")").split
@@ -154,7 +155,7 @@ class Constraint:
                 return text.decode(errors="replace")
             assert take(id), text
             text += self.vocabulary.texts[id]
-        raise AssertionError(f"no end after {text[:2000]!r}")
+        raise AssertionError(f"no end after {text[:2000]!r} ... {text[-200:]!r}")
 
     def walked_calls(self, seed):
         return valid_calls(self.walk(seed), self.format, self.tools, self.options.get("prompt", ""))

@@ -66,7 +66,7 @@ class Keywords:
         return [kind for kind in kinds if kind != "integer"] if kinds and "number" in kinds else kinds
 
     def string(self, parts: list[Part]) -> Shape | None:
-        if all(part.node.keys().isdisjoint(KEYWORDS["string"]) for part in parts):
+        if len(parts) == 1 and parts[0].node.keys().isdisjoint(KEYWORDS["string"]):
             return {"type": "string"}
         pattern = None
         for keyword in ("pattern", "format"):
@@ -85,7 +85,7 @@ class Keywords:
         return {"type": "string"} | given(minLength=least or None, maxLength=most)
 
     def number(self, kind: str, parts: list[Part]) -> Shape | None:
-        if all(part.node.keys().isdisjoint(KEYWORDS["number"]) for part in parts):
+        if len(parts) == 1 and parts[0].node.keys().isdisjoint(KEYWORDS["number"]):
             return {"type": kind}
         scale = 10**DECIMALS if kind == "number" else 1
         # An upper bound is a lower bound on the negated value.

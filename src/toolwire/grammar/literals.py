@@ -101,7 +101,7 @@ class Literals:
         spell = self._in_quotes if self._dialect.raw_quote else self._spellings
         options: list[Node] = [spelling for value in listed_strings(shape) for spelling in spell(value)]
         if bare := scalar(shape, self._dialect.python):
-            options += [bare, *self._in_quotes(bare)] if self._dialect.quotes_all else [bare]
+            options.append(bare)
         return lexeme(choice(options))
 
     def object(self, shape: Shape, *, keywords: bool = False) -> Node:
@@ -131,19 +131,28 @@ class Literals:
         return choice([spelling + assign for spelling in self._spellings(key)])
 
     def _member_value(self, shape: Shape) -> Node:
-        value = self.value(shape)
-        if self._dialect.quotes_all and self._dialect.raw_quote and shape.get("type") in ("array", "object"):
-            quote = Markup(self._dialect.raw_quote)
-            self._printed = self._printed or Literals(self._document, Dialect(python=True, closers=(quote.text,)))
-            return choice([value, sequence(quote, self._printed.value(shape), quote)])
-        return value
+        """Where quotes state no type, also the value in quotes, wherever the parser can tell its type by the schema."""
+        value, dialect = self.value(shape), self._dialect
+        if not dialect.quotes_all or "enum" in shape:
+            return value
+        options = self._document.options(shape)
+        if any(option.get("type") == "string" or "enum" in option for option in options):
+            return value
+        spellings = [value]
+        for option in options:
+            if option["type"] not in ("array", "object"):
+                spellings.append(lexeme(choice(self._in_quotes(scalar(option, python=True)))))
+            elif dialect.raw_quote:
+                self._printed = self._printed or Literals(self._document, Dialect(True, closers=(dialect.raw_quote,)))
+                spellings += self._in_quotes(self._printed.value(option))
+        return choice(spellings)
 
     def _array(self, shape: Shape) -> Node:
         items = [self.value(item) for item in shape.get("prefixItems", ())]
         least, most = shape.get("minItems", 0), shape.get("maxItems")
         more: Node = ""
         if shape["items"] is not False:
-            item = self.value(shape["items"])
+            item = self._member_value(shape["items"]) if not items else self.value(shape["items"])
             items = items or [item]
             more = repeat(sequence(COMMA, item), max(least - len(items), 0), most and most - len(items))
         filled = sequence(INDENT, items[0], *[sequence(COMMA, item) for item in items[1:]], more) if items else ""

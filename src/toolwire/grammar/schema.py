@@ -19,8 +19,7 @@ _NEVER_ENFORCED = {
 }
 _APPLICATORS = {"$ref", "allOf", "anyOf", "oneOf"}
 _CONSTRAINTS = {"type", "enum", "const", *_TYPE_OF_KEYWORD, *_NEVER_ENFORCED}
-_MORE_THAN_TYPE = {*_CONSTRAINTS, *_APPLICATORS, "nullable"} - {"type"}
-_SCALARS = {kind: {"type": kind} for kind in ("string", "number", "integer", "boolean", "null")}
+_BEYOND_ONE_TYPE = {*_NEVER_ENFORCED, *_APPLICATORS, "enum", "const", "nullable"}
 _OBJECT = {"type": "object"}
 
 
@@ -28,7 +27,8 @@ def simplify(text: str, subject: str, *, arguments: bool) -> Document:
     """The schema in this JSON text. `subject` names it in messages. A tool's `arguments` are always an object."""
     schema = json.loads(text)
     simplifier = _Simplifier(schema, subject, 1000 + _STEPS_A_CHARACTER * len(text), arguments)
-    root = simplifier.meet([Part(schema, "#"), *([Part(_OBJECT, "#")] if arguments else [])], 0)
+    untyped = arguments and _sole_type(schema) != "object"
+    root = simplifier.meet([Part(schema, "#"), *([Part(_OBJECT, "#")] if untyped else [])], 0)
     if root is None:
         raise InputError(f"{subject}: no {'object' if arguments else 'value'} fits the schema. Correct the schema.")
     document = Document(root, simplifier.definitions, simplifier.unenforced)
@@ -60,9 +60,9 @@ class _Simplifier(Keywords):
         """The values that fit all of the sources and parts, and one branch of each union. None if there are none."""
         if depth > DEEPEST:
             raise InputError(f"{self.subject}: the schema nests deeper than {DEEPEST} levels. Write it flatter.")
-        if len(sources) == 1 and not parts and not unions and (bare := _bare(sources[0].node)):
+        if len(sources) == 1 and not parts and not unions and (kind := _sole_type(sources[0].node)):
             self.spend(1)
-            return bare
+            return self.typed(kind, sources, depth)
         plain, open_unions = {id(part.node): part for part in parts}, {id(union.node): union for union in unions}
         seen, shared = set(), False
         for source in (queue := list(sources)):
@@ -224,10 +224,10 @@ class _Simplifier(Keywords):
         return array | given(minItems=max(least, len(prefix)) or None, maxItems=most)
 
 
-def _bare(node: Any) -> Shape | None:
-    """The shortcut for most of any schema: a scalar's type and nothing more."""
-    if type(node) is dict and _MORE_THAN_TYPE.isdisjoint(node) and type(kind := node.get("type")) is str:
-        return _SCALARS.get(kind)
+def _sole_type(node: Any) -> str | None:
+    """The shortcut for most of any schema: one type, with only that type's keywords."""
+    if type(node) is dict and _BEYOND_ONE_TYPE.isdisjoint(node) and type(kind := node.get("type")) is str:
+        return kind if kind in KEYWORDS else None
     return None
 
 
