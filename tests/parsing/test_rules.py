@@ -5,7 +5,7 @@ import json
 import pytest
 
 from tests.support.streaming import stream, tool
-from toolwire import Arguments, CallEnd, CallStart, Content, InputError, Parser, Reasoning, parse
+from toolwire import Arguments, CallEnd, CallStart, Content, InputError, Parser, Reasoning, ToolCall, Turn, parse, write
 from toolwire.parsing.limits import MAX_DEPTH, MAX_HELD, MAX_NUMBER
 
 TOOLS = [
@@ -139,6 +139,25 @@ class TestValues:
         value = "write <tool_call>ping</tool_call> and </arg_value> here"
         assert calls(read(glm(cmd=value), "glm")) == [("run", {"cmd": value})]
 
+    @pytest.mark.parametrize(
+        ("format", "value"),
+        [
+            ("glm", "<tool_call>a</tool_call>\n<tool_call>ping</tool_call>\nend"),
+            ("glm", "a</tool_call><|observation|>b"),
+            ("qwen3_xml", "a\n</function>\n</tool_call>\n<tool_call>\n<function=ping>\n</function>\n</tool_call>"),
+            ("minimax_m2", '<invoke name="ping">\n</invoke>\n<invoke name="ping">\n</invoke>'),
+            ("minimax_m2", 'a <parameter name="note">b'),
+        ],
+    )
+    def test_no_closer_is_taken_for_missing_if_it_comes_after_all(self, format, value):
+        turn = read(write(Turn(tool_calls=[ToolCall("", "run", json.dumps({"cmd": value}))]), format), format)
+        assert (calls(turn), codes(turn)) == ([("run", {"cmd": value})], [])
+
+    def test_a_broken_tag_after_a_closer_stays_in_the_value_and_is_reported(self):
+        value = "ls</arg_value><arg_value>2"
+        turn = read(glm(cmd=value), "glm")
+        assert (calls(turn), codes(turn)) == ([("run", {"cmd": value})], ["ambiguous_value"])
+
     def test_a_repeated_argument_is_reported(self):
         assert codes(read(glm(cmd="a").replace("</tool_call>", glm(cmd="b")[14:]), "glm")) == ["duplicate_key"]
 
@@ -160,6 +179,17 @@ class TestStreaming:
         parser = Parser(format, TOOLS)
         assert parser.feed(text + "ls")[0].name == "run"
         assert list(parser.feed(" -l")) == [Arguments(0, " -l")]
+
+    def test_a_long_raw_list_streams_and_is_malformed_if_it_breaks_later(self):
+        files = json.dumps([{"path": f"{number}.txt"} for number in range(200)])
+        text = glm(files=files)
+        parser = Parser("glm", TOOLS)
+        early = [event.text for piece in text[:3000] for event in parser.feed(piece) if isinstance(event, Arguments)]
+        assert "".join(early).startswith('{"files": ' + files[:2800])
+        assert calls(read(text, "glm")) == [("run", {"files": json.loads(files)})]
+        assert codes(read(text[:3000], "glm", finish="length")) == ["truncated_call"]
+        for broken in files[:-1], files + " x", files.replace('"150.txt"', "oops"):
+            assert read(glm(files=broken), "glm").content == glm(files=broken)
 
     def test_whole_calls_come_at_once_or_not_at_all(self):
         text = hermes("{oops}") + hermes() + hermes()[:-20]
@@ -199,7 +229,7 @@ REPAIRED = [
     ("hermes", hermes('{"cmd": "ls"},'), "trailing_comma"),
     ("hermes", hermes().removeprefix("<tool_call>"), "missing_wrapper"),
     ("hermes", hermes().removesuffix("</tool_call>"), "missing_closer"),
-    ("hermes", hermes('{"cmd": "ls"}, "tries": 2'), "noise"),
+    ("hermes", hermes('{"cmd": "ls"}, "why": 2'), "noise"),
     ("kimi_k2", kimi(), "missing_wrapper"),
     ("kimi_k2", section(kimi(id="run:0")), "mangled_id"),
     ("kimi_k2", section(kimi(id="functionsrun12")), "mangled_id"),
@@ -221,7 +251,13 @@ MALFORMED = [
     ("hermes", '<tool_call>[{"name": "ping", "arguments": {}}</tool_call>'),
     ("hermes", "<tool_call>no JSON</tool_call>"),
     ("kimi_k2", section(kimi("{oops}"))),
+    ("hermes", hermes('{"cmd": "ls"}, "tries": 2')),
+    ("hermes", '<tool_call>{"name": "weather.get"}</tool_call>'),
     ("kimi_k2", section(kimi(""))),
+    ("kimi_k2", section(kimi('{"cmd": "ls"}{"tries": 2}'))),
+    ("olmo3", olmo('run(cmd=("ls"))')),
+    ("glm", "<tool_call>weather.get"),
+    ("glm", "<tool_call>...</tool_call>"),
     ("kimi_k2", section(kimi(id="call_7"))),
     ("olmo3", olmo('run("ls")')),
     ("olmo3", olmo('run(cmd=__import__("os").getcwd())')),
@@ -262,6 +298,32 @@ class TestRepairs:
         assert (calls(turn), codes(turn)) == ([RUN], ["malformed_call"])
         assert "oops" in turn.content
 
+    @pytest.mark.parametrize(
+        ("format", "text"),
+        [
+            ("glm", glm(cmd="ls").replace("</arg_value>", "") + "\nNext:\n" + glm(cmd="ls")),
+            (
+                "qwen3_xml",
+                f"<tool_call>{QWEN.replace('</parameter>', '')[:-12]}</tool_call><tool_call>{QWEN}</tool_call>",
+            ),
+        ],
+    )
+    def test_a_value_without_its_closer_does_not_swallow_the_next_call(self, format, text):
+        turn = read(text, format)
+        assert (calls(turn), codes(turn)) == ([RUN, RUN], ["missing_closer"])
+
+    def test_only_a_tool_without_parameters_may_leave_out_its_arguments(self):
+        turn = read('<tool_call>{"name": "ping"}</tool_call>', "hermes")
+        assert (calls(turn), codes(turn)) == ([PING], ["missing_arguments"])
+
+    def test_more_json_after_a_call_with_no_closer_is_reported(self):
+        turn = read('[TOOL_CALLS]run[ARGS]{"cmd": "ls"}, "tries": 2}', "mistral")
+        assert (calls(turn), turn.content, codes(turn)) == ([RUN], ', "tries": 2}', ["malformed_call"])
+
+    def test_a_second_closer_is_no_content(self):
+        turn = read(hermes() + "\n</tool_call>", "hermes")
+        assert (calls(turn), turn.content, codes(turn)) == ([RUN], "", ["noise"])
+
     def test_noise_between_calls_is_left_out_and_reported(self):
         turn = read(section(kimi() + " and " + kimi("{}", "functions.ping:1")), "kimi_k2")
         assert (calls(turn), turn.content, [problem.raw for problem in turn.problems]) == ([RUN, PING], "", ["and"])
@@ -277,7 +339,10 @@ class TestRepairs:
             ("qwen3_xml", QWEN.removesuffix("</function>")),
             ("hermes", '{"name": "run", "arguments": {"cmd": "ls"}}'),
             ("llama3_json", '{"example": {"name": "ping", "parameters": {}}}'),
+            ("llama3_json", '{"name": "run", "description": "Runs it.", "parameters": {"type": "object"}}'),
+            ("llama3_json", 'I would send {"name": "ping", "parameters": {}} for that.'),
             ("pythonic", "[other(x=1)] and [run(it)]"),
+            ("pythonic", "See [ping()](ping.md), or table[ping()] + 1"),
         ],
     )
     def test_without_its_wrapper_a_call_must_be_closed_and_declared(self, format, text):
@@ -315,6 +380,18 @@ class TestTalk:
         assert calls(read('<think><tool_call>{"name": "ping", "arguments": {"x": "</think>' + hermes(), "hermes")) == [
             RUN
         ]
+
+    def test_nor_does_one_that_was_abandoned_in_a_raw_value(self):
+        draft = "<tool_call>run<arg_key>cmd</arg_key><arg_value>l.. no."
+        turn = read(draft + "</think>" + glm(cmd="ls"), "glm", prompt="<think>")
+        assert (turn.reasoning, calls(turn)) == (draft, [RUN])
+
+    @pytest.mark.parametrize("format", ["hermes", "glm", "qwen3_xml"])
+    @pytest.mark.parametrize("text", ["Use the <tool_call> tag for it", "Wrap it in <tool_call></tool_call> as usual"])
+    def test_tags_in_a_sentence_are_text_and_hold_nothing_up(self, format, text):
+        parser = Parser(format, TOOLS)
+        parser.feed(text)
+        assert parser.turn.content == text
 
     def test_past_the_limit_on_held_text_a_call_is_text(self):
         text = glm(cmd="x" * MAX_HELD)
@@ -375,6 +452,7 @@ class TestStopping:
         [
             ("olmo3", olmo('run(cmd="</function_calls>")'), {}),
             ("olmo3", olmo("run(oops)"), {}),
+            ("olmo3", olmo('{"name": "ping"}'), {}),
             ("hermes", hermes('{"cmd": "<|im_end|>"}') + "<|im_end|>", {}),
             ("hermes", "It ends on `<|im_end|>`, so <|im_end|> is last.<|im_end|>", {}),
             ("hermes", "<tool_response> is a tag." + hermes() + "\n<tool_response>", {}),

@@ -120,7 +120,7 @@ class Attempts:
         if hit.role == OTHER:
             # After a literal, words are prose. After a tag, or as punctuation, they may be more of the arguments.
             _, character = yield NEXT_CHARACTER
-            doubtful |= isinstance(plan, TaggedPlan) or character in ",:;}])\"'"
+            doubtful |= isinstance(plan, TaggedPlan) or character in ",:;}])\"'" + "{[" * bool(plan.literal)
         if hit.role != EOF:
             source.seek(end)
         if doubtful or (call.empty and not call.may_be_empty()) or (hit.role == EOF and source.finish == "length"):

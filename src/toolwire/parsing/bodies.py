@@ -52,6 +52,7 @@ def _closes_at_once(call: Call, hit: Hit) -> Steps[bool]:
     closer = yield Expect(call.plan.after_body)
     call.source.seek(hit.start)
     if closer.role == "close":
+        call.note("missing_arguments")
         call.arguments.write("{")
     elif closer.role == EOF:
         raise unexpected(closer, "Its argument list")
@@ -112,14 +113,18 @@ class _Envelope:
         elif key in body.name or key in body.arguments:
             raise Broken(f"It gives {key!r} twice.")
         else:
+            if key not in body.id + _IGNORED_KEYS:
+                self._strays = True
+                if call.must_be_declared or key in call.schema.keys:
+                    raise Broken(f"Its key {key!r} stands outside the arguments.")
             yield from call.read(Literal(JSON, Channel()))
-            self._strays |= key not in body.id + _IGNORED_KEYS
 
     def close(self) -> None:
         call = self._call
         if not call.start or (call.empty and (self._strays or not call.may_be_empty())):
             raise Broken("It lacks a name or its arguments.")
         if call.empty:
+            call.note("missing_arguments")
             call.arguments.write("{")
             call.empty = False
         if self._strays:

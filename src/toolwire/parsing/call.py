@@ -72,7 +72,9 @@ class Call:
 
     def admit(self, name: str) -> None:
         tools = self.options.tools
-        if not name or (self.must_be_declared and tools is not None and name not in tools):
+        if tools is not None and name in tools:
+            return
+        if not name.strip(" .…") or (self.must_be_declared and tools is not None):
             raise Broken("It names no declared tool.")
 
     def _name_in(self, id: str) -> tuple[str, str]:
@@ -99,7 +101,7 @@ class Call:
 
     def may_be_empty(self) -> bool:
         """Whether no arguments at all is the one reading of a call that never got as far as saying so."""
-        return self.schema is not ANYTHING and not self.schema.required
+        return self.schema is not ANYTHING and not (self.schema.required or self.schema.keys)
 
     def read(self, literal: Literal) -> Steps[None]:
         start = self.source.offset

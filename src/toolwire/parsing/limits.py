@@ -3,6 +3,8 @@
 MAX_NAME = 256  # A name, id or key inside a marker, or a key without quotes.
 MAX_LAYOUT = 256  # Whitespace inside or next to a marker. More than this is text.
 MAX_NOISE = 256  # Stray text between the calls of one wrapper.
+MAX_LOOKAHEAD = 4096  # For the closer of a value that seems to lack it.
+MAX_DOUBT = 1024  # A raw list or object is held this long, in case it has to stay text.
 MAX_NUMBER = 1024
 MAX_DEPTH = 128
 MAX_RESCAN = 2**16  # Failed calls that are read again as text, beyond the length of the output so far.

@@ -29,7 +29,8 @@ _SKIP_SPACE = re.compile(_SPACE).match
 # What may come next.
 _VALUE, _ITEM, _KEY, _COLON, _NEXT = range(5)
 _CALL = "call"  # On the stack in place of a closing bracket, for the parentheses round Python's keyword arguments.
-_CLOSERS = {"{": "}", "[": "]", "(": ")"}
+_GROUP = "group"  # For other parentheses, until a comma shows that they make a tuple.
+_CLOSERS = {"{": "}", "[": "]", "(": _GROUP}
 
 
 def _shallow_json() -> tuple[re.Pattern[str], re.Pattern[str]]:
@@ -45,7 +46,7 @@ def _shallow_json() -> tuple[re.Pattern[str], re.Pattern[str]]:
 
 
 shallow_json = lru_cache(_shallow_json)
-_BULK = 256  # With less text than this at hand, the attempt costs more than it saves.
+_BULK = 24  # With less text than this at hand, the attempt costs more than it saves.
 
 
 class Dialect:
@@ -148,7 +149,11 @@ class Literal(Reader):
             self._state = _VALUE
         elif state == _NEXT and character == ",":
             self._comma, self._state = ",", _KEY if inside in ("}", _CALL) else _ITEM
-        elif state in (_ITEM, _KEY, _NEXT) and character == (")" if inside == _CALL else inside):
+            if inside == _GROUP:
+                self.stack[-1] = ")"
+        elif inside == _GROUP and state == _NEXT:
+            return False
+        elif state in (_ITEM, _KEY, _NEXT) and character == (")" if inside in (_CALL, _GROUP) else inside):
             if self._comma and not self._dialect.python:
                 self.repairs.add("trailing_comma")
             self._comma, self._state = "", _NEXT
@@ -199,7 +204,7 @@ class Literal(Reader):
             return 0
         if self._arguments and not self.stack:
             return 0
-        match = shallow_json()[self._state == _ITEM].match(text, position)
+        match = shallow_json()[self._state == _ITEM and self.stack[-1] == "]"].match(text, position)
         return match.end() if match else 0
 
     def _open(self, bracket: str, outermost: bool) -> str:

@@ -77,8 +77,15 @@ class Machine:
         if hit.role in ("content", "close"):
             self._pause()
             return "content" if hit.role == "content" else "header"
+        if hit.role == "stray closer":
+            self._output.report("noise", hit.text, hit.start, "It closes nothing.")
+            return "header"
         if hit.role == EOF and self._source.finish == "length" and hit.text:
             return self._cut(hit)
+        if self._past_call and hit.start == start and self._source.slice(start, start + 1) in (",", "}"):
+            self._output.report(
+                "malformed_call", self._source.slice(start, start + 1), start, "It follows a whole one."
+            )
         opener = self._plan.openers.get(hit.role)
         if opener and opener.kind == "wrapped" and (self._plan.routed or self._past_call):
             return (yield from self._calls(hit, opener)) or "content"
@@ -152,8 +159,10 @@ class Machine:
             self._text(prose, hit.start, hit.start + 1)
             return None
         quoted = bool(quoting.fence) or quoting.inline(hit)
-        if quoted or prose is self._output.reasoning or (opener.kind == "bare" and self._options.tools is None):
+        if quoted or prose is self._output.reasoning:
             finding, end = yield from self._trials.talk(hit, opener, may_close=not quoted)
+        elif opener.kind == "bare" and (self._options.tools is None or not quoting.starts_line(hit)):
+            finding, end = yield from self._trials.bare(hit, opener)
         elif opener.kind == "orphan":
             finding, end = yield from self._trials.orphan(hit, opener)
         else:
@@ -180,7 +189,7 @@ class Machine:
         if section.verdict == "truncated":
             self.ran_out = True
             return "done"
-        if attempts.completed or (attempts.named and wrapped):
+        if attempts.completed or (wrapped and (attempts.named or section.plan.syntax.ends_turn)):
             self._past_call, self._closer_owed = True, attempts.closer_owed
             self._limit = None if self._max_prose is None else source.offset + self._max_prose
             if section.plan.syntax.ends_turn or (attempts.completed and not options.parallel_calls):

@@ -113,6 +113,7 @@ class TaggedPlan(CallPlan):
         opener, closer = self.body.argument.open[0], self.body.argument.close[0]
         lead = opener[len(opener.rstrip()) :]
         self.framing = closer[: len(closer) - len(closer.lstrip())]
+        self.like_an_argument = stem(opener)[: max(4, len(stem(opener)) // 2)]
         self.skip_framing = Skip(lead) if lead else None
         self.skip_verbatim = Skip(self.body.verbatim.open[0]) if self.body.verbatim.open else None
 
@@ -126,7 +127,15 @@ class TaggedPlan(CallPlan):
     def in_value(self) -> Markers:
         """A value's closer, and what would have followed it if it is missing."""
         roles = {"value close": self.body.argument.close, "close": self.syntax.call.close[:1]}
+        roles["section close"] = self.syntax.section.close[:1]
         return Markers(roles | {"argument": () if self.body.item else self.body.argument.open}, framing=self.framing)
+
+    @cached_property
+    def past_value(self) -> Markers:
+        """What shows whether a value has ended without its closer."""
+        closers = self.syntax.call.close[:1] + self.syntax.section.close[:1]
+        roles = {"value close": self.body.argument.close, "close": closers, "call": self.syntax.call.open}
+        return Markers(roles, stems(self.body.argument.open))
 
     @cached_property
     def in_verbatim(self) -> Markers:
@@ -188,7 +197,7 @@ class Plan:
             role: (role[1:],) for role, opener in self.openers.items() if orphans or opener.kind != "orphan"
         }
         if state == "header":
-            return roles | calls | opens
+            return roles | calls | opens | {"stray closer": self.closers * past_call}
         if self.routed:
             # Inside a message, a header counts only if it cannot be taken for words.
             calls = {role: tuple(filter(_is_markup, marker)) for role, marker in (calls | opens).items()}

@@ -8,6 +8,7 @@ REPAIRS = {
     "invalid_escape": "A backslash in a string began no escape, and was kept.",
     "trailing_comma": "A comma stood before a closing bracket.",
     "noise": "Text that belongs to no call stood inside the wrapper, and was left out.",
+    "missing_arguments": "A call to a tool that has no parameters left out its empty arguments.",
     "mangled_id": "The call's id was mangled, but matched exactly one declared tool.",
 }
 
@@ -17,7 +18,8 @@ CODES = REPAIRS | {
     "undeclared_tool": "The call names a tool that was not declared.",
     "unknown_recipient": "A message went to a recipient that is no declared tool, and was left out.",
     "type_mismatch": "A value does not fit its type, so it stays text.",
-    "duplicate_key": "An argument was given twice. Both are passed on.",
+    "ambiguous_value": "A raw value holds its closer and then what looks like a broken tag. Both were kept in it.",
+    "duplicate_key": "An argument's tag was given twice. Both are passed on.",
     "undecided_call": "A call in reasoning or in a code fence was cut or too long to hold, so it stays text.",
     "dropped_text": "Text came after the end of the turn, and was left out.",
 }

@@ -25,6 +25,9 @@ class Quoting:
     def inline(self, hit: Hit) -> bool:
         return bool(_OPENING_BACKTICK.search(self._before(hit, 2)))
 
+    def starts_line(self, hit: Hit) -> bool:
+        return bool(_LINE_START.search(self._before(hit, 32)))
+
     def covers(self, hit: Hit, ends_turn: bool) -> Steps[bool]:
         """Whether a marker that opens no call is only mentioned. The last thing in the output never is."""
         fenced = bool(self.fence) and hit.role != "close"
@@ -44,7 +47,7 @@ class Quoting:
         language = rest.lstrip(mark)
         run: str = hit.text + rest.removesuffix(language)
         before = self._before(hit, MAX_LAYOUT)
-        starts_line = bool(_LINE_START.search(before[-32:]))
+        starts_line = self.starts_line(hit)
         if not self.fence:
             if starts_line or (language and following in ("\n", "\r")) or (before.rstrip()[-1:] == ":"):
                 self.fence, self._opened_at = run, hit.start

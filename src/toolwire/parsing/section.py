@@ -6,7 +6,7 @@ from toolwire.parsing.limits import MAX_LAYOUT, MAX_NOISE
 from toolwire.parsing.markers import Hit, Markers
 from toolwire.parsing.output import Channel, Output
 from toolwire.parsing.plan import CallPlan, Opener
-from toolwire.parsing.readers import EOF, OTHER, Expect, Steps, Until
+from toolwire.parsing.readers import EOF, NEXT_CHARACTER, OTHER, Expect, Steps, Until
 from toolwire.parsing.source import Source
 
 _LIST = Markers({"[": ("[",)})
@@ -52,16 +52,30 @@ class Section:
         start = source.offset
         if not plan.has_section:
             yield Expect(plan.in_noise)
+        allows_noise = plan.has_section and plan.stems and plan.syntax.shared
+        if not allows_noise and (yield from self._in_sentence()):
+            return
         hit = yield Until(plan.in_noise, Channel(), source.offset + MAX_NOISE)
         if hit.role == "call" and plan.has_section and plan.stems:
             yield from self._after_noise(start, hit)
         elif hit.role in ("close", "section close"):
+            empty = hit.role == "section close" and source.slice(start, hit.start).strip() in ("", "]")
+            if empty and (yield from self._in_sentence()):
+                return
             self.verdict, self._open = "malformed", hit.role == "close" and plan.has_section
-            if hit.role == "section close" and source.slice(start, hit.start).strip() in ("", "]"):
+            if empty:
                 raw = source.slice(attempts.untold, hit.end)
                 self._output.report("noise", raw, attempts.untold, "The wrapper holds no call.")
             else:
                 attempts.malformed("No call follows its opener.")
+
+    def _in_sentence(self) -> Steps[bool]:
+        """Whether what was read of the section stands between two words."""
+        source = self._source
+        if source.before(self.attempts.untold, 1) != " ":
+            return False
+        _, following = yield NEXT_CHARACTER
+        return following in (" ", ",", ".") or source.before(source.offset, 1) == " "
 
     def _after_noise(self, start: int, call: Hit) -> Steps[None]:
         self._source.seek(call.start)

@@ -1,11 +1,12 @@
-"""The body with one tag an argument. Its values are raw, so a closer counts only if a legal continuation follows."""
+"""The body with one tag an argument."""
 
 from toolwire.parsing.call import Broken, Call, unexpected
 from toolwire.parsing.escaping import escape
 from toolwire.parsing.limits import MAX_DEPTH
-from toolwire.parsing.markers import Hit, Markers
+from toolwire.parsing.markers import Hit
 from toolwire.parsing.plan import TaggedPlan
-from toolwire.parsing.readers import EOF, OTHER, Expect, Steps, Until
+from toolwire.parsing.raw import ValueEnds
+from toolwire.parsing.readers import EOF, Expect, Steps
 from toolwire.parsing.schema import Schema, Types
 from toolwire.parsing.values import NOT_STRING, STRING, RawValue
 
@@ -13,11 +14,12 @@ _ENTITIES = (("&quot;", '"'), ("&#39;", "'"), ("&lt;", "<"), ("&gt;", ">"), ("&a
 
 
 class TaggedReader:
-    __slots__ = ("_call", "_keys", "_plan", "_source")
+    __slots__ = ("_call", "_ends", "_keys", "_plan", "_source")
 
     def __init__(self, call: Call, plan: TaggedPlan) -> None:
         self._call, self._plan, self._source = call, plan, call.source
         self._keys: set[str] = set()
+        self._ends = ValueEnds(call, plan, self._keys)
 
     def read(self, head: Hit) -> Steps[None]:
         call = self._call
@@ -68,67 +70,21 @@ class TaggedReader:
             source.seek(child.end)
             return (yield Expect(plan.after_argument))  # type: ignore[no-any-return]
         value = RawValue(self._call.arguments, types)
-        closer, following = yield from self._raw(opener, markers, value)
+        try:
+            closer, following = yield from self._ends.read(opener, markers, value)
+        except Broken:
+            value.flush()
+            raise
         self._call.output.paint("value", start, closer.start)
-        value.close(lambda text: self._call.mismatches.append((text, start)))
+        if not value.close(lambda text: self._call.mismatches.append((text, start))):
+            source.seek(following.start)
+            raise Broken("A long list or object turned out not to be a valid literal.")
         return following
 
     def _types(self, opener: Hit, schema: Schema) -> Types:
         if "type" not in opener.holes:
             return schema.types
         return STRING if opener.holes["type"] == self._plan.body.string_type else NOT_STRING
-
-    def _raw(self, opener: Hit, markers: Markers, value: RawValue) -> Steps[tuple[Hit, Hit]]:
-        spelled_out, passed_closer = self._call.options.spelled_out, False
-        while True:
-            closer = yield Until(markers, value)
-            if closer.role == EOF:
-                raise unexpected(closer, "The end of a value")
-            if not (spelled_out and spelled_out(closer.start, closer.end)):
-                if closer.role != "value close":
-                    following = yield from self._in_place_of_closer(closer)
-                    if following and passed_closer:
-                        self._source.seek(closer.start)
-                        raise Broken("A value's closer is followed by stray text, so its end has two readings.")
-                elif closer.holes.get("key") in (None, opener.holes["key"]):
-                    following, passed_closer = (yield from self._continuation()), True
-                else:
-                    following = None
-                if following:
-                    return closer, following
-            self._source.seek(closer.end)
-            value.write(closer.text)
-
-    def _continuation(self) -> Steps[Hit | None]:
-        """The tag after a value's closer, if it is one that may stand there."""
-        hit = yield Expect(self._plan.after_argument)
-        if hit.role == EOF and self._source.finish == "length":
-            raise unexpected(hit, "The rest of the call")
-        if hit.role == "section close":
-            return hit if (yield from self._nothing_follows()) else None
-        return None if hit.role in (OTHER, "open") else hit
-
-    def _in_place_of_closer(self, hit: Hit) -> Steps[Hit | None]:
-        """The tag that ends a value whose closer is missing. That takes more evidence than a closer does."""
-        call, plan = self._call, self._plan
-        if hit.role == "argument":
-            key = self._attribute(hit, "key")
-            certain = hit.text.startswith(plan.framing) and key not in self._keys and key in call.schema.keys
-        else:
-            after = (yield Expect(plan.after_argument)).role if plan.has_section_closer else "section close"
-            certain = after == "call" or (after == "section close" and (yield from self._nothing_follows()))
-        if not certain:
-            return None
-        call.note("missing_closer")
-        self._source.seek(hit.end)
-        return hit
-
-    def _nothing_follows(self) -> Steps[bool]:
-        """Whether the turn ends here, or goes on with another call."""
-        hit = yield Expect(self._plan.after_argument)
-        return hit.role in ("end", "open", "call") or (
-            hit.role == EOF and not hit.text and self._source.finish == "stop"
-        )
 
     def _is_closer(self, text: str) -> bool:
         """Whether the text at the end of the input cannot be the beginning of another argument."""

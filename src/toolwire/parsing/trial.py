@@ -6,7 +6,7 @@ from typing import Literal
 from toolwire.parsing.call import Options
 from toolwire.parsing.limits import MAX_HELD, MAX_RESCAN
 from toolwire.parsing.markers import Hit
-from toolwire.parsing.plan import Opener, Plan
+from toolwire.parsing.plan import Opener, Plan, TaggedPlan
 from toolwire.parsing.readers import EOF, Expect, Steps
 from toolwire.parsing.section import read_section
 from toolwire.parsing.source import Source
@@ -31,6 +31,11 @@ class Trials:
     def talk(self, hit: Hit, opener: Opener, may_close: bool) -> Steps[Finding]:
         """Calls in reasoning or in code are real if the turn stops after them. With `may_close`, a closer may come."""
         return self._held(hit.start, self._talk(hit, opener, may_close))
+
+    def bare(self, hit: Hit, opener: Opener) -> Steps[Finding]:
+        """A call that needs no wrapper, but stands in a sentence, is real unless the sentence goes on."""
+        finding, end = yield from self._held(hit.start, self._talk(hit, opener, False))
+        return "real" if finding == "undecided" and end - hit.start < MAX_HELD else finding, end
 
     def _held(self, start: int, trial: Steps[Finding]) -> Steps[Finding]:
         source = self._source
@@ -59,10 +64,12 @@ class Trials:
         while True:
             section = yield from read_section(source, hit.start, opener, options, None)
             if section.verdict == "truncated":
-                return "undecided" if section.attempts.named else "text", source.size
+                return "undecided", source.size
             if section.verdict != "complete":
                 return "text", end or self._resume_after_failure(hit)
             end = source.offset
+            if may_close and isinstance(section.plan, TaggedPlan) and (close := self._swallowed_close(hit, end)):
+                return "text", close
             while (hit := (yield Expect(markers))).role == "close" and may_close:
                 markers = self._plan.markers("after reasoning", True)
             if hit.role == EOF and not hit.text:
@@ -70,6 +77,16 @@ class Trials:
             if hit.role not in self._plan.openers:
                 return "real" if hit.role in ("end", "run on") else "text", end
             opener = self._plan.openers[hit.role]
+
+    def _swallowed_close(self, hit: Hit, end: int) -> int | None:
+        """Where reasoning ends inside a draft that was abandoned in a raw value, if another call follows there."""
+        text = self._source.slice(hit.start, end)
+        for closer in filter(None, map(str.strip, self._plan.format.reasoning.close)):
+            before, _, after = text.partition(closer)
+            if hit.text in after and self._rescanned < hit.start + MAX_RESCAN:
+                self._rescanned += len(after)
+                return hit.start + len(before)
+        return None
 
     def _resume_after_failure(self, hit: Hit) -> int:
         """A real marker may stand inside a failed attempt, so that is read again while the total stays linear."""

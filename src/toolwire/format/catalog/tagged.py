@@ -28,7 +28,7 @@ glm = Format(
     (Syntax(key_value("arg_key", "arg_value"), pair("<tool_call>{name}", "</tool_call>")),),
     reasoning=THINK,
     end=("<|user|>", "<|observation|>", "<|endoftext|>"),
-    run_on=("<|assistant|>", "<tool_response>"),
+    run_on=("<|assistant|>", "<|system|>", "<tool_response>"),
 )
 
 iquest_q1 = Format(
@@ -178,7 +178,11 @@ def invoke(section: str, *, after_tag: str, round_value: str = "") -> Syntax:
 
 
 minimax_m2 = Format(
-    "minimax_m2", (invoke("minimax:tool_call", after_tag="\n"),), reasoning=THINK_LINES, end=("[e~[",), run_on=("]~b]",)
+    "minimax_m2",
+    (invoke("minimax:tool_call", after_tag="\n"),),
+    reasoning=THINK_LINES,
+    end=("[e~[",),
+    run_on=("]~b]", "<response>"),
 )
 
 ernie55 = Format(
