@@ -111,11 +111,30 @@ def test_generations_that_share_a_vocabulary_all_parse(tmp_path, generation):
     assert not parser.turn.problems
 
 
+@pytest.mark.parametrize(
+    ("encoder", "name"),
+    [
+        ('BLOCK = "<{token}function_calls>"\ncalls = message.get("tool_calls")', "deepseek_v32"),
+        ('block: str = "tool_calls"', "deepseek_v4"),
+        ('block = " calls"\nif key == "tool_calls": calls = message["tool_calls"]', "deepseek_v41"),
+    ],
+)
+def test_an_encoder_is_read_as_text_to_tell_generations_apart(tmp_path, encoder, name):
+    folder = model_folder(tmp_path, special=["<｜end▁of▁sentence｜>"], ordinary=["｜DSML｜"])
+    assert "Nothing tells them apart" in load_model(folder).detection.evidence[-1]
+    (folder / "encoding").mkdir()
+    (folder / "encoding" / "encoding_model.py").write_text(f"raise SystemExit\n{encoder}")
+    model = load_model(folder)
+    assert model.format.name == name
+    assert "encoder" in model.detection.evidence[-1]
+
+
 def test_mistrals_own_vocabulary_file_is_read(tmp_path):
     tokens = [{"rank": n, "token_str": text, "is_control": True} for n, text in enumerate(["</s>", "[TOOL_CALLS]"])]
     with warnings.catch_warnings():
         warnings.simplefilter("error")
-        assert load_model(model_folder(tmp_path, tekken={"special_tokens": tokens})).format.name == "mistral"
+        for tekken in {"special_tokens": tokens}, {"config": {"version": "v3"}}:
+            assert load_model(model_folder(tmp_path, tekken=tekken)).format.name == "mistral"
 
 
 def test_no_template_and_no_known_markers_is_an_error(tmp_path):

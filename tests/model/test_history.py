@@ -186,3 +186,28 @@ def test_an_sdks_message_is_taken_and_nothing_given_is_changed():
 def test_the_last_message_can_be_continued():
     prompt = trl("qwen2_5").render([ASK, says("assistant", "It is ")], options={"continue_final_message": True})
     assert prompt.endswith("<|im_start|>assistant\nIt is ")
+
+
+@pytest.mark.parametrize(("name", "role"), [("olmo3_instruct", "environment"), ("llama3_1", "ipython")])
+def test_a_role_of_the_templates_own_is_taken_by_that_template_alone(name, role):
+    start = [ASK, calls(call("1", "search", query="x"))]
+    assert trl(name).render([*start, says(role, "Found")]) == trl(name).render([*start, result("1", "Found")])
+    with pytest.raises(toolwire.InputError, match=role):
+        trl("qwen3").render([*start, says(role, "Found")])
+
+
+def test_the_older_function_call_and_its_result_are_read():
+    made = call("1", "search", query="x")
+    older = [ASK, says("assistant", None, function_call=made["function"]), says("function", "Found", name="search")]
+    assert trl("qwen3").render(older, TOOLS) == trl("qwen3").render([ASK, calls(made), result("1", "Found")], TOOLS)
+
+
+def test_a_missing_result_does_not_give_the_next_one_to_the_wrong_call():
+    prompt = trl("qwen3").prompt([ASK, calls(call("1", "f"), call("2", "g"), call("3", "h")), result("2", "Found")])
+    assert re.findall("<tool_response>\n(.*)", prompt.text) == ["[no result]", "Found"]
+    assert "'f' has no result" in prompt.notes[0]
+
+
+def test_a_result_that_is_a_list_of_typed_records_is_data():
+    prompt = trl("qwen3").render([ASK, calls(call("1", "f")), result("1", [{"type": "rain", "mm": 3}])])
+    assert '{"type": "rain", "mm": 3}' in prompt

@@ -41,6 +41,30 @@ def test_a_given_template_may_be_a_path_or_text(tmp_path):
         assert toolwire.Model.load(tmp_path, chat_template=given).format_source == "catalog"
 
 
+@pytest.mark.parametrize(
+    ("files", "edges"),
+    [
+        ({"tekken": {"config": {}}}, "<s></s>"),
+        ({"special": ["<go>", "<halt>"], "config": {"bos_token_id": 1000, "eos_token_id": [1001]}}, "<go><halt>"),
+        ({"special": ["<s>", "</s>"], "settings": {"bos_token": None}}, "</s>"),
+    ],
+)
+def test_bos_and_eos_are_found_where_the_tokenizers_settings_do_not_name_them(tmp_path, files, edges):
+    model = load_model(model_folder(tmp_path, **files), chat_template="{{ bos_token + eos_token }}" + CHATML)
+    assert model.render(HELLO).partition("<|im_start|>")[0] == edges
+
+
+def test_a_bare_template_that_prints_bos_lists_it_as_lost():
+    model = load_model(trl_template("llama3_1"))
+    assert [loss[:9] for loss in model.detection.losses if "_token" in loss] == ["bos_token"]
+    assert model.render(HELLO, options={"bos_token": "<s>"}) == "<s>" + model.render(HELLO)
+
+
+def test_a_template_that_is_neither_a_path_nor_text_is_refused():
+    with pytest.raises(toolwire.ModelError, match="chat_template must be"):
+        toolwire.Model.load(trl_template("qwen3"), chat_template=3)
+
+
 def test_the_generation_settings_are_read(tmp_path):
     generation = {"eos_token_id": [1001, 1002, 7], "temperature": 0.6, "top_k": 20, "do_sample": True}
     special = ["<|im_start|>", "<|im_end|>", "<|halt|>", "<|pad|>"]

@@ -1,5 +1,6 @@
 import pytest
 
+import toolwire
 from tests.support.models import CHATML, says
 from tests.support.templates import trl_template
 from toolwire.model.loaded import load_model, model_from_template
@@ -50,3 +51,21 @@ def test_effort_becomes_the_nearest_that_the_template_knows(effort, used, noted)
     prompt = load_model(trl_template("gptoss")).prompt(ASK, effort=effort)
     assert f"Reasoning: {used}\n" in prompt.text
     assert len(prompt.notes) == noted
+
+
+def test_a_switch_that_works_only_without_tools_is_found():
+    model = model_from_template("{{ 'deep' if thinking and not tools }}" + CHATML, name="either")
+    assert model.render(ASK, thinking=True).startswith("deep")
+
+
+def test_a_word_in_the_system_prompt_serves_as_the_switch():
+    tail = "{{ '<think></think>' if '/no_think' in messages[0].content else '<think>' }}"
+    model = model_from_template(CHATML + tail, name="worded")
+    assert model.render(ASK, thinking=True) == model.render(ASK)
+    for messages in ASK, [says("system", "Rules"), *ASK]:
+        assert model.render(messages, thinking=False).endswith("<think></think>")
+
+
+def test_the_switch_is_a_boolean():
+    with pytest.raises(toolwire.InputError, match="True, False or None"):
+        model_from_template(CHATML, name="plain").render(ASK, thinking="false")

@@ -11,7 +11,7 @@ import secrets
 from collections.abc import Collection, Iterable, Mapping
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from toolwire.errors import ModelError
 from toolwire.files import read_text
@@ -19,12 +19,9 @@ from toolwire.format.spec import Format
 from toolwire.model.markers import SURE_TOKEN, TAG, inner_text, is_markup, literals
 from toolwire.model.sources import AddedToken
 
-if TYPE_CHECKING:
-    pass
-
 ZERO_WIDTH_SPACE = "\u200b"
 _MAX_TOKEN = 200
-
+_MAX_ERASURES = 4
 
 # Rare ideographs, which no escaping, trimming or change of case touches. The mark never leaves the process.
 MARK = "".join(chr(0x20000 + secrets.randbelow(0xA000)) for _ in range(4))
@@ -43,7 +40,7 @@ def _tree(tokens: Collection[str]) -> str:
 
 
 class _Marking:
-    def __init__(self, tokens: Iterable[str], *, by_shape: bool) -> None:
+    def __init__(self, tokens: Iterable[str], erased: Collection[str], *, by_shape: bool) -> None:
         # Arguments kept as JSON text spell a token's quotes with a backslash.
         spellings = {text for token in tokens for text in (token, json.dumps(token, ensure_ascii=False)[1:-1])}
         rests: dict[str, list[str]] = {}
@@ -54,16 +51,37 @@ class _Marking:
         patterns = [f"{re.escape(first)}(?={_tree(rest)})" for first, rest in rests.items()]
         patterns += [r"<(?=[|｜][^<>\s]{1,60}[|｜]>)"] * by_shape
         self._pattern = re.compile("|".join(patterns) or "(?!)")
+        self._erased = re.compile("|".join(map(re.escape, erased)) or "(?!)")
+        firsts = re.escape("<" + "".join(rests))
+        self._split = erased and re.compile(rf"[{firsts}](?=[^\s{firsts}]{{0,60}}?(?:{self._erased.pattern}))")
 
     def __call__(self, text: str) -> str:
-        return self._pattern.sub(lambda first: first[0] + MARK, text)
+        text = self._pattern.sub(lambda first: first[0] + MARK, text)
+        return self._split.sub(self._mark_if_joined, text) if self._split else text
+
+    def _mark_if_joined(self, first: re.Match[str]) -> str:
+        """A template that erases a word from the middle of a token would put the token together."""
+        text = first.string[first.start() : first.start() + _MAX_TOKEN].partition(" ")[0]
+        for _ in range(_MAX_ERASURES):
+            text, erasures = self._erased.subn("", text, count=1)
+            if not erasures:
+                return first[0]
+            if self._pattern.match(text):
+                break
+        return first[0] + MARK
 
 
 class ControlTokens:
     """`turns` marks the tokens that open or close a turn. `all` also marks the markup inside one, such as <think>."""
 
     def __init__(
-        self, format: Format, added: Mapping[str, AddedToken], named: Iterable[str], source: str, skeleton: str
+        self,
+        format: Format,
+        added: Mapping[str, AddedToken],
+        named: Iterable[str],
+        source: str,
+        skeleton: str,
+        erased: Collection[str],
     ) -> None:
         """`skeleton` is the template's render of a conversation with no tools, which shows its role markers."""
         inner = inner_text(format)
@@ -82,8 +100,8 @@ class ControlTokens:
             roles = {*TAG.findall(skeleton), *(text for text in edges if text in skeleton or text in format.end)}
             turns |= set(SURE_TOKEN.findall(source)) - set(SURE_TOKEN.findall(inner))
         turns |= {text for text in roles if text not in inner or format.message.open}
-        self.turns = _Marking(turns, by_shape=not added)
-        self.all = _Marking(turns | markup, by_shape=not added)
+        self.turns = _Marking(turns, erased, by_shape=not added)
+        self.all = _Marking(turns | markup, erased, by_shape=not added)
 
 
 def defused(marked: str) -> str:

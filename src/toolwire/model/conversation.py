@@ -1,7 +1,7 @@
 """OpenAI-style history, checked and put in one order, before any template is considered."""
 
 from collections import deque
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,8 +10,10 @@ from toolwire.model.data import dumps, plain, read_object
 
 REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
 _ROLES = ("system", "developer", "user", "assistant", "tool")
-_READ_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", *REASONING_KEYS})
+_READ_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", "function_call", *REASONING_KEYS})
 _TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
+_MEDIA = ("image", "audio", "video", "file", "document", "resource")
+NO_RESULT = "[no result]"
 
 
 @dataclass(eq=False)
@@ -57,14 +59,19 @@ class _Unanswered:
         return None
 
 
-def read_conversation(messages: Iterable[Any], joiner: str, notes: list[str]) -> list[Message]:
-    """Each call's results follow it, in the calls' order. `joiner` goes between the text parts of one message."""
+def read_conversation(
+    messages: Iterable[Any], joiner: str, notes: list[str], own_roles: Collection[str] = ()
+) -> list[Message]:
+    """Each call's results follow it, in the calls' order.
+
+    `joiner` goes between the text parts of one message. `own_roles` are those that only the template knows.
+    """
     if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
         raise InputError("messages must be a list of objects with a role and content.")
     turns, unanswered = [], _Unanswered()
     for number, given in enumerate(messages):
         where, data = f"messages[{number}]", plain(given)
-        message = _read_message(data, where, joiner, notes)
+        message = _read_message(data, where, joiner, notes, own_roles)
         if message.role == "tool":
             id = str(data.get("tool_call_id") or "")
             if call := unanswered.claim(id):
@@ -76,21 +83,32 @@ def read_conversation(messages: Iterable[Any], joiner: str, notes: list[str]) ->
         turns.append(message)
     if not turns:
         raise InputError("messages is empty. Give at least one message.")
-    return [each for turn in turns for each in (turn, *(call.result for call in turn.calls if call.result))]
+    return [each for turn in turns for each in (turn, *_results(turn.calls, notes))]
 
 
-def _read_message(data: Any, where: str, joiner: str, notes: list[str]) -> Message:
+def _results(calls: list[Call], notes: list[str]) -> list[Message]:
+    """Most templates pair results with calls by position, so a gap would give a result to the wrong call."""
+    last = max((number for number, call in enumerate(calls) if call.result), default=0)
+    for call in calls[:last]:
+        if call.result is None:
+            call.result = Message("tool", NO_RESULT, answers=call)
+            notes.append(f"A past call to {call.name[:80]!r} has no result, so {NO_RESULT} stands in its place.")
+    return [call.result for call in calls if call.result]
+
+
+def _read_message(data: Any, where: str, joiner: str, notes: list[str], own_roles: Collection[str]) -> Message:
     if not isinstance(data, dict):
         raise InputError(f"{where} must be an object with a role and content.")
-    role = data.get("role")
-    if role not in _ROLES:
-        raise InputError(f"{where}.role is {str(role)[:40]!r}. It must be one of: {', '.join(_ROLES)}.")
+    role = "tool" if data.get("role") == "function" else data.get("role")  # With `function_call`, the older spelling.
+    if not isinstance(role, str) or not (role in _ROLES or role in own_roles):
+        known = ", ".join([*_ROLES, *own_roles])
+        raise InputError(f"{where}.role is {str(role)[:40]!r}. It must be one of: {known}.")
     extra = {key: value for key, value in data.items() if key not in _READ_KEYS and value is not None}
     message = Message(role, extra=extra, blank=data.get("content") == "")
     _read_content(message, data.get("content") or data.get("refusal") or data.get("content"), where, joiner, notes)
     if role == "assistant":
         given = next((data[key] for key in REASONING_KEYS if data.get(key)), message.reasoning)
-        calls = data.get("tool_calls") or []
+        calls = data.get("tool_calls") or [call for call in [data.get("function_call")] if call]
         if not isinstance(given, str):
             raise InputError(f"The reasoning of {where} must be text.")
         if not isinstance(calls, list):
@@ -120,6 +138,8 @@ def _read_content(message: Message, content: Any, where: str, joiner: str, notes
             texts.append(text)
         elif kind in ("thinking", "reasoning") and message.role == "assistant" and isinstance(text, str):
             message.reasoning += text
+        elif message.role == "tool" and not any(medium in kind for medium in _MEDIA):
+            texts.append(dumps(part))
         elif message.role == "tool":
             texts.append(f"[{kind} left out: this model reads only text]")
             notes.append(f"A part of the type {kind!r} in {where} was replaced by a note.")

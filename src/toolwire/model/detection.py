@@ -1,7 +1,8 @@
 """Choosing a model's format: by round trip through its template, and failing that by the markers it shows."""
 
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
@@ -11,7 +12,7 @@ from toolwire.format.spec import Format, Syntax
 from toolwire.model.markers import SURE_TOKEN, TAG, call_markers, is_markup, literals, sure_tokens
 from toolwire.model.probes import Prober
 from toolwire.model.roundtrip import ONE_CALL, PROBES, STRUCTURE, Fit, loses_types, round_trip
-from toolwire.model.sources import AddedToken
+from toolwire.model.sources import ModelFiles
 
 Source = Literal["catalog", "response_template", "derived", "taught", "given"]
 TAUGHT = "hermes"
@@ -27,30 +28,22 @@ class Detection:
     rivals: tuple[Format, ...] = ()  # Those that the evidence supports just as well. Their calls are accepted too.
 
 
-def detect(
-    prober: Prober | None,
-    *,
-    added_tokens: Mapping[str, AddedToken] | None = None,
-    response_template: Any = None,
-    catalog: Iterable[Format] | None = None,
-) -> Detection:
+def detect(prober: Prober | None, files: ModelFiles) -> Detection:
     """`prober` is None for a model with no template."""
-    formats = list(FORMATS.values() if catalog is None else catalog)
+    formats = list(FORMATS.values())
     remarks: list[str] = []
     if prober and prober.renders_calls:
-        return _by_round_trip(prober, formats, response_template)
-    if imported := _imported(response_template, remarks):
+        return _by_round_trip(prober, formats, files.response_template)
+    if imported := _imported(files.response_template, remarks):
         return Detection(imported, "response_template", ["The checkpoint's response_template describes its calls."])
     if prober is None:
-        if found := _by_markers(formats, "", added_tokens or {}):
+        if found := _by_markers(formats, "", files):
             return replace(found, evidence=["The model has no Jinja chat template.", *found.evidence, *remarks])
         raise ModelError(
             "The model has no chat template, and its vocabulary shows no known format. "
             "Give its template with --chat-template (chat_template=), or its format with --format (format=)."
         )
-    if prober.shows_tools and (
-        found := _by_markers(formats, prober.tools_prompt() + prober.source, added_tokens or {})
-    ):
+    if prober.shows_tools and (found := _by_markers(formats, prober.tools_prompt() + prober.source, files)):
         evidence = ["The template describes tools but never renders a call.", *found.evidence, *remarks]
         return replace(
             found, evidence=evidence, losses=["a call: toolwire writes past calls, as the template does not"]
@@ -153,8 +146,9 @@ def _shown(format: Format, prober: Prober) -> int:
     return sum(any(piece in text for piece in literals([marker])) for marker in (format.reasoning.close, format.end))
 
 
-def _by_markers(catalog: Sequence[Format], text: str, added: Mapping[str, AddedToken]) -> Detection | None:
+def _by_markers(catalog: Sequence[Format], text: str, files: ModelFiles) -> Detection | None:
     """The format whose markers the template's text shows best, and then the vocabulary."""
+    added = files.added_tokens
     calls = {format.name: "\n".join(literals(call_markers(*format.calls))) for format in catalog}
     tags = {
         format.name: {*TAG.findall(calls[format.name]), *SURE_TOKEN.findall(calls[format.name]), *format.run_on}
@@ -179,9 +173,26 @@ def _by_markers(catalog: Sequence[Format], text: str, added: Mapping[str, AddedT
             ranked.append((rank, format, {"template": in_text, "vocabulary": in_vocabulary}))
     if not ranked:
         return None
-    rank, format, found = max(ranked, key=lambda each: each[0])
+    best = max(rank for rank, _, _ in ranked)
+    tied = [(format, found) for rank, format, found in ranked if rank == best]
+    format, found = max(tied, key=lambda each: bool(_encoded_section(each[0], files.encoder)))
     evidence = [f"Its {place} has {', '.join(markers)}." for place, markers in found.items() if markers]
-    rivals = tuple(other for other_rank, other, _ in ranked if other_rank == rank and other is not format)
+    rivals = tuple(other for other, _ in tied if other is not format)
     if rivals:
         evidence.append(f"That fits {', '.join(rival.name for rival in rivals)} as well, so their calls are read too.")
+        section = _encoded_section(format, files.encoder)
+        evidence.append(
+            f"Its Python encoder, read as text, names the tag {section!r}."
+            if section
+            else "Nothing tells them apart, so the name may be wrong. --chat-template or --format settles it."
+        )
     return Detection(format, "catalog", evidence, rivals=rivals)
+
+
+def _encoded_section(format: Format, encoder: str) -> str:
+    """The last word of the tag round the calls, if the encoder has it in a tag or as a constant."""
+    for opener in literals([format.calls[0].section.open], written_only=True):
+        if word := re.search(r" ?\w+(?=>$)", opener):
+            spelled = rf"""[}}｜]{word[0]}>|[^=!]= *["']{word[0]}["']"""
+            return word[0] if re.search(spelled, encoder) else ""
+    return ""

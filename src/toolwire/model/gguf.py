@@ -25,7 +25,7 @@ class _Reader:
 
     def metadata(self) -> dict[str, Any]:
         if self._take(4) != b"GGUF":
-            raise ValueError("it does not start with GGUF")
+            raise ValueError("it does not start with GGUF. If it is a chat template, its name must end in .jinja")
         version = self._take(4)
         self._order = "<" if version[0] else ">"
         if version.strip(b"\0") not in (b"\2", b"\3"):

@@ -16,6 +16,7 @@ PROBING_SECONDS = 5.0  # Of CPU time, over all the probes of one template.
 ASK, AGAIN, ANSWER, SYSTEM, LATE = "Qask7", "Qagain7", "Qanswer7", "Qsystem7", "Qlate7"
 RESULT, THOUGHT, REMARK, ABOUT = "Qresult7", "Qthought7", "Qremark7", "Qabout7"
 _NAMES, _VALUES, _IDS = ("find_one", "find_two"), ("Qfirst7", "Qsecond7"), ("callAAAA1", "callBBBB2")
+_OWN_ROLES = ("environment", "ipython", "observation", "tool_results", "latest_reminder")
 _SCHEMA = {"type": "object", "properties": {"key": {"type": "string", "description": "A key"}}, "required": ["key"]}
 _TOOLS = [{"type": "function", "function": {"name": n, "description": ABOUT, "parameters": _SCHEMA}} for n in _NAMES]
 
@@ -205,6 +206,12 @@ class Habits:
             text = self.attempt([system, self._ask, answer, late, again])
             if in_order(text, ANSWER, LATE, AGAIN) and in_order(text, SYSTEM):
                 self.late_roles.add(role)
+        self.own_roles = [
+            role
+            for role in _OWN_ROLES
+            if role in self.template.strings
+            and in_order(self.attempt([self._ask, answer, self.says(role, LATE)]), LATE)
+        ]
         self.takes_two_systems = in_order(self.attempt([system, self.says("system", LATE), self._ask]), SYSTEM, LATE)
 
     def _find_reasoning(self) -> None:

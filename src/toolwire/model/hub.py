@@ -1,10 +1,11 @@
-"""A hub model's small files, as a folder of the local cache. Weights and code are never fetched."""
+"""A hub model's small files, as a folder of the local cache. Weights are never fetched."""
 
 from pathlib import Path
 from typing import Any
 
 from toolwire.errors import ModelError
 
+ENCODERS = "encoding/encoding*.py"
 _WANTED = [
     "added_tokens.json",
     "additional_chat_templates/*.jinja",
@@ -28,7 +29,7 @@ def hub_folder(repo: str, revision: str | None) -> Path:
             super().__init__(*args, **options | {"disable": True})  # type: ignore[no-untyped-call]
 
     try:
-        return Path(snapshot_download(repo, revision=revision, allow_patterns=_WANTED, tqdm_class=Quiet))
+        return Path(snapshot_download(repo, revision=revision, allow_patterns=[*_WANTED, ENCODERS], tqdm_class=Quiet))
     except errors.HFValidationError:
         raise ModelError(f"There is no file or folder {repo!r}, and it is not a hub id (owner/name).") from None
     except Exception as cause:  # The hub's client lets its HTTP library's errors through.

@@ -47,11 +47,13 @@ class LoadedModel:
         self._for_tools, self._for_chat = _prompters(files)
         special = [text for text, token in files.added_tokens.items() if token.special]
         self._prober = prober = Prober(self._for_tools, special) if self._for_tools else None
-        self.detection = (
-            given(chosen, prober)
-            if chosen
-            else detect(prober, added_tokens=files.added_tokens, response_template=files.response_template)
-        )
+        self.detection = given(chosen, prober) if chosen else detect(prober, files)
+        if prober and not files.added_tokens:
+            self.detection.losses.extend(
+                f"{name}: the template prints it, and only the model's folder says what it is, so it is left out"
+                for name in ("bos_token", "eos_token")
+                if name in prober.variables and name not in files.named_tokens
+            )
         self.format = self.detection.format
         self.stop_markers = self._find_stop_markers()
         wire = rendered_first(self.format, prober) if prober else self.format
@@ -115,8 +117,11 @@ class LoadedModel:
     @cached_property
     def _control(self) -> ControlTokens:
         source, skeleton = (self._prober.source, self._prober.skeleton()) if self._prober else ("", "")
+        erased = self._for_tools.habits.template.erased if self._for_tools else ()
         named = [text for text in self._files.named_tokens.values() if is_markup(text)]
-        return ControlTokens(self.wire_format, self.added_tokens, [*named, *self.stop_markers], source, skeleton)
+        return ControlTokens(
+            self.wire_format, self.added_tokens, [*named, *self.stop_markers], source, skeleton, erased
+        )
 
     def _load_encoder(self) -> Encoder | None:
         with self._lock:

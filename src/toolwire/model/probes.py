@@ -63,7 +63,7 @@ class Prober:
     def __init__(self, prompter: Prompter, tokens: Iterable[str] = ()) -> None:
         """`tokens` are the model's special tokens, any of which may end a turn."""
         self._prompter, self._habits = prompter, prompter.habits
-        self.source = self._habits.template.source
+        self.source, self.variables = self._habits.template.source, self._habits.template.variables
         self.eos_token: str = self._habits.template.tokens.get("eos_token", "")
         self.renders_calls, self.shows_tools = self._habits.renders_calls, self._habits.shows_tools
         self._tokens = [token for token in tokens if token in self.source or token == self.eos_token]

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -66,11 +66,14 @@ class Prompter:
         tools = plain(_chat_tools(request.tools), voice.foreign)
         given = list(request.messages) if isinstance(request.messages, Iterator) else request.messages
         rejections = []
+        switch = self.thinking.off_word if request.thinking is False or request.effort == "none" else ""
         for offer in self._offers(tools, voice):
             notes = list(offer.notes)
-            messages = read_conversation(given, self.habits.joiner, notes)
+            messages = read_conversation(given, self.habits.joiner, notes, self.habits.own_roles)
             for message in messages:
                 _mark(message, voice)
+            if switch:
+                offer = replace(offer, instructions=f"{offer.instructions}\n{switch}".lstrip())
             try:
                 prompt = self._render(messages, offer, voice.format, plain(options), notes)
             except (Rejected, Bottomless) as rejection:
@@ -96,6 +99,8 @@ class Prompter:
     def _options(self, request: Request, voice: Voice) -> Data:
         if not isinstance(request.options, Mapping | None):
             raise InputError("The template's options must be an object.")
+        if not isinstance(request.thinking, bool | None):
+            raise InputError("thinking must be True, False or None.")
         given: Data = plain(request.options or {}, voice.own)
         if taken := {"messages", "tools"} & given.keys():
             raise InputError(f"{min(taken)} cannot be given as an option of the template.")
@@ -141,7 +146,7 @@ def _encodable(prompt: str, notes: list[str]) -> str:
 
 
 def _mark(message: Message, voice: Voice) -> None:
-    mark = voice.foreign if message.role in ("user", "tool") else voice.own
+    mark = voice.own if message.role in ("system", "developer", "assistant") else voice.foreign
     message.text, message.reasoning = mark(message.text), mark(message.reasoning)
     message.extra = plain(message.extra, mark) if message.extra else message.extra
     for call in message.calls:

@@ -6,7 +6,7 @@ answers to the render's `Budget`. That needs no signal or second process, so it 
 
 import functools
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -236,6 +236,16 @@ class _Environment(SandboxedEnvironment):
 _ENVIRONMENT = _Environment()
 
 
+def _erased(tree: nodes.Template) -> Iterator[str]:
+    """The words that the template removes from text with `replace`."""
+    for node in tree.find_all((nodes.Call, nodes.Filter)):
+        match node:
+            case nodes.Filter(name="replace", args=args) | nodes.Call(node=nodes.Getattr(attr="replace"), args=args):
+                match args:
+                    case [nodes.Const(value=str(word)), nodes.Const(value=""), *_] if word:
+                        yield word
+
+
 class Template:
     def __init__(self, source: str, tokens: Mapping[str, Any]) -> None:
         """`tokens` are variables of every render, such as `bos_token`."""
@@ -247,6 +257,7 @@ class Template:
             tree = _ENVIRONMENT.parse(source)
             self.variables = frozenset(name.name for name in tree.find_all(nodes.Name) if name.ctx == "load")
             self.strings = frozenset(node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str))
+            self.erased = frozenset(_erased(tree))
             self._compiled = _ENVIRONMENT.from_string(_Guards().visit(tree).set_environment(_ENVIRONMENT))
         except jinja2.TemplateSyntaxError as cause:
             raise ModelError(f"The chat template is not valid Jinja: {cause.message} (line {cause.lineno})") from None

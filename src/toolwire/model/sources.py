@@ -9,11 +9,18 @@ from typing import Any, NamedTuple
 from toolwire.errors import ModelError
 from toolwire.files import read_json, read_text
 from toolwire.model.gguf import read_metadata
-from toolwire.model.hub import hub_folder
+from toolwire.model.hub import ENCODERS, hub_folder
 
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
 _TEMPLATE_SUFFIXES = (".jinja", ".jinja2", ".j2")
+_EDGES = {"bos_token": "<s>", "eos_token": "</s>"}
 _GGUF_CONTROL, _GGUF_USER_DEFINED = 3, 4
+# An early tekken.json lists no control tokens, since the file format fixed them.
+_TEKKEN_TOKENS = (
+    *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]", "[TOOL_RESULTS]"),
+    *("[/TOOL_RESULTS]", "[TOOL_CALLS]", "[IMG]", "<pad>", "[IMG_BREAK]", "[IMG_END]", "[PREFIX]", "[MIDDLE]"),
+    *("[SUFFIX]", "[SYSTEM_PROMPT]", "[/SYSTEM_PROMPT]", "[TOOL_CONTENT]"),
+)
 
 
 class AddedToken(NamedTuple):
@@ -31,6 +38,7 @@ class ModelFiles:
     stop_ids: list[int] = field(default_factory=list)
     tokenizer_path: Path | None = None
     response_template: Any = None
+    encoder: str = ""  # The Python source that some models ship in place of a template. It is only ever searched.
     sampling_defaults: dict[str, Any] = field(default_factory=dict)
     context_length: int | None = None
 
@@ -53,13 +61,15 @@ def read_model(source: str | os.PathLike[str], revision: str | None = None) -> M
         return ModelFiles(name, {"default": read_text(path, ModelError)})
     if path.suffix == ".json":
         raise ModelError(f"{name} is one of a model's files. Give its folder.")
-    return _read_gguf(path, name)
+    return _read_gguf(path, name)  # Whatever it is called, since some stores name a file by its hash.
 
 
 def read_template(given: str | os.PathLike[str]) -> str:
     """A template from its path, or as its own text."""
     if isinstance(given, str) and ("{{" in given or "{%" in given):
         return given
+    if not isinstance(given, str | os.PathLike):
+        raise ModelError("chat_template must be a path, Jinja text, or the name of one of the model's templates.")
     return read_text(given, ModelError)
 
 
@@ -89,26 +99,38 @@ def _read_folder(folder: Path, name: str) -> ModelFiles:
     if isinstance(config.get("text_config"), dict):
         config = config["text_config"] | config
     tokenizer = folder / "tokenizer.json"
-    stops = generation.get("eos_token_id", config.get("eos_token_id"))
+    ids = {role: _ids(generation.get(f"{role}_id")) or _ids(config.get(f"{role}_id")) for role in _EDGES}
+    added = _added_tokens(folder, settings)
     length = config.get("max_position_embeddings")
     files = ModelFiles(
         name,
         _folder_templates(folder, settings),
         _named_tokens(_read_object(folder / "special_tokens_map.json")) | _named_tokens(settings),
-        _added_tokens(folder, settings),
+        added,
         lists_tokens=tokenizer.is_file() or "added_tokens_decoder" in settings,
-        stop_ids=[id for id in (stops if isinstance(stops, list) else [stops]) if isinstance(id, int)],
+        stop_ids=ids["eos_token"],
         tokenizer_path=tokenizer if tokenizer.is_file() else None,
         response_template=settings.get("response_template"),
         sampling_defaults={key: generation[key] for key in _SAMPLING if isinstance(generation.get(key), int | float)},
         context_length=length if isinstance(length, int) else None,
     )
+    for role, usual in _EDGES.items():
+        if role not in settings:  # A tokenizer that sets it to null has none.
+            texts = [text for id in ids[role] for text, token in added.items() if token.id == id]
+            if text := next((text for text in (*texts, usual) if text in added), ""):
+                files.named_tokens.setdefault(role, text)
+    if not files.templates:
+        files.encoder = "\n".join(read_text(path, ModelError) for path in sorted(folder.glob(ENCODERS)))
     if not (files.templates or files.added_tokens or settings):
         raise ModelError(
             f"{name} has no chat_template.jinja, tokenizer_config.json or tokenizer.json. "
             "For a GGUF model, give the path of the .gguf file itself."
         )
     return files
+
+
+def _ids(value: object) -> list[int]:
+    return [id for id in (value if isinstance(value, list) else [value]) if isinstance(id, int)]
 
 
 def _folder_templates(folder: Path, settings: Mapping[str, Any]) -> dict[str, str]:
@@ -140,8 +162,9 @@ def _added_tokens(folder: Path, settings: Mapping[str, Any]) -> dict[str, AddedT
     try:
         listed = [(id, text) for text, id in _read_object(folder / "added_tokens.json").items()]
         tokens = {text: AddedToken(int(id), False) for id, text in listed}
-        for entry in _read_object(folder / "tekken.json").get("special_tokens") or ():
-            tokens[entry["token_str"]] = AddedToken(int(entry["rank"]), True)
+        if tekken := _read_object(folder / "tekken.json"):
+            ranked = [(entry["rank"], entry["token_str"]) for entry in tekken.get("special_tokens") or ()]
+            tokens |= {text: AddedToken(int(id), True) for id, text in ranked or enumerate(_TEKKEN_TOKENS)}
         entries = [(entry["id"], entry) for entry in _read_object(folder / "tokenizer.json").get("added_tokens") or ()]
         for id, entry in [*entries, *(settings.get("added_tokens_decoder") or {}).items()]:
             tokens[_token_text(entry)] = AddedToken(int(id), isinstance(entry, dict) and bool(entry.get("special")))

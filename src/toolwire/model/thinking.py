@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from toolwire.model.habits import ASK, Habits
+from toolwire.model.habits import ASK, SYSTEM, Habits
 
 _SWITCHES: tuple[tuple[str, Any, Any], ...] = (  # The option, its value for on, and for off.
     ("enable_thinking", True, False),
@@ -13,6 +13,7 @@ _SWITCHES: tuple[tuple[str, Any, Any], ...] = (  # The option, its value for on,
     ("reasoning_effort", "high", "no_think"),
     ("thinking_budget", -1, 0),
 )
+_OFF_WORD = "/no_think"
 _DIALS = ("reasoning_effort", "reasoning_strength")
 _EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
 _USUAL_EFFORTS = ("low", "medium", "high")
@@ -22,8 +23,12 @@ class Thinking:
     def __init__(self, habits: Habits) -> None:
         template = habits.template
 
-        def rendered(**options: Any) -> str | None:
-            return habits.attempt([habits.says("user", ASK)], **options)
+        ask = habits.says("user", ASK)
+
+        def rendered(**options: Any) -> str:
+            """Some templates heed an option only when there are no tools."""
+            texts = habits.attempt([ask], **options), habits.attempt([ask], habits.no_tools, **options)
+            return "".join(filter(None, texts))
 
         self._thinks = bool(habits.reasoning_places) or "think" in template.source.lower()
         self._switch: dict[bool, dict[str, Any]] = {}
@@ -34,6 +39,11 @@ class Thinking:
                 if with_on and with_off and with_on != with_off:
                     self._switch = {True: {option: on}, False: {option: off}}
                     break
+        self.off_word = ""  # Some templates have no option, and look for a word in the system prompt.
+        if not self._switch and _OFF_WORD in template.strings:
+            usual, told = (habits.attempt([habits.says("system", text), ask]) or "" for text in (SYSTEM, _OFF_WORD))
+            if told and usual.partition(ASK)[2] != told.partition(ASK)[2]:
+                self._switch, self.off_word = {True: {}, False: {}}, _OFF_WORD
         self._dial, self._efforts = "", list[str]()
         for dial in _DIALS:
             if dial in template.variables:
