@@ -204,12 +204,10 @@ def test_schemas_that_refer_to_themselves_are_checked(gateway):
     assert_unmet(gateway.ask("chat", **answer_format("chat", tree)), "/next/next")
 
 
-@pytest.mark.parametrize(("links", "width", "cause"), [(40, 2, "subschemas"), (50_000, 1, "too long")])
-def test_a_schema_that_would_take_for_ever_to_check_is_refused(gateway, links, width, cause):
-    definitions = {f"d{at}": {"allOf": [{"$ref": f"#/$defs/d{at + 1}"}] * width} for at in range(links)}
-    schema = {"$ref": "#/$defs/d0", "$defs": {**definitions, f"d{links}": CITY}}
-    answer = gateway.ask("chat", **answer_format("chat", schema))
-    assert answer.status == 400 and cause in answer.error["message"]
+def test_a_schema_that_would_take_for_ever_to_explain_still_gives_its_verdict(gateway):
+    twice = {"type": "object", "anyOf": [{"properties": {"a": {"$ref": "#"}}}] * 2}
+    gateway.upstream.say(Reply('{"a": ' * 60 + "1" + "}" * 60, size=100))
+    assert_unmet(gateway.ask("chat", **answer_format("chat", twice)), "does not fit")
 
 
 def test_a_loose_tool_with_a_broken_schema_can_still_be_required(gateway):

@@ -65,13 +65,14 @@ def _decode(data: bytes) -> Json:
         raise InputError(f"The request is not valid JSON: {cause}.") from None
     if not isinstance(body, dict):
         raise InputError("The request must be a JSON object.")
-    _check_depth(body)
+    if nests_deeper(body, MAX_DEPTH):
+        raise InputError(_TOO_DEEP)
     return body
 
 
-def _check_depth(body: Json) -> None:
-    level: list[Any] = [body]
-    for _ in range(MAX_DEPTH):
+def nests_deeper(value: object, limit: int) -> bool:
+    level: list[Any] = [[value]]
+    for _ in range(limit + 1):
         level = [
             child
             for node in level
@@ -79,5 +80,5 @@ def _check_depth(body: Json) -> None:
             if type(child) is dict or type(child) is list
         ]
         if not level:
-            return
-    raise InputError(_TOO_DEEP)
+            return False
+    return True

@@ -1,68 +1,107 @@
-"""Checking JSON text against a client's schema. Nothing is ever fetched for a `$ref`."""
+"""Checking JSON text against a client's schema, in bounded time. Nothing is ever fetched for a `$ref`."""
 
 import json
-from collections.abc import Iterator, Mapping
-from typing import Any
-from urllib.parse import unquote
+from collections.abc import Callable, Mapping
+from time import thread_time
+from typing import Any, TypeVar
 
 import jsonschema_rs
+import msgspec
 
 from toolwire.errors import InputError
+from toolwire.gateway.body import nests_deeper
 
-MAX_BRANCHES = 10_000
+T = TypeVar("T")
+
+MAX_LINKS = 2000  # Subschemas that hand their value on to others.
+MAX_UNEVALUATED_LINKS = 200  # Compiling `unevaluatedItems` or `unevaluatedProperties` recurses through them all.
+MAX_STACK = 20_000  # Links times a value's levels. The validator recurses, and past its stack the process dies.
+MAX_SECONDS = 0.25  # Of the processor.
+_EXPLAINING_SECONDS = 0.02  # Less, since to explain a miss the validator keeps the error of every branch.
+
+_REFERENCES = ("$ref", "$dynamicRef", "$recursiveRef")
+_LINKS = frozenset({*_REFERENCES, "allOf", "anyOf", "oneOf", "not", "if", "dependentSchemas", "dependencies"})
+_IN_TIME = "x-toolwire-in-time"
 
 
 class SchemaCheck:
+    """Forty definitions that each name the next twice can make 2**40 checks of one value, and nothing stops a check.
+
+    Only references multiply the work so. Each is therefore put behind a keyword of ours that fails once time is up.
+    """
+
     def __init__(self, schema: Mapping[str, Any], subject: str) -> None:
+        self._clock = clock = _Clock()
+        self._links = self._references = 0
         try:
-            _check_branches(schema)
-            self._validator = jsonschema_rs.validator_for(dict(schema), offline=True)
-        except RecursionError:
-            raise InputError(f"{subject} cannot be used: its chain of references is too long.") from None
+            text = json.dumps(dict(schema))
+            gated = json.loads(text, object_hook=self._gate)
+            limit = MAX_UNEVALUATED_LINKS if '"unevaluated' in text else MAX_LINKS
+            if self._references and self._links > limit:
+                raise ValueError(f"it has more than {limit} references and combinations of subschemas")
+            self._validator = jsonschema_rs.validator_for(
+                gated if self._references else dict(schema), offline=True, keywords={_IN_TIME: lambda *_: clock}
+            )
         except (ValueError, jsonschema_rs.ReferencingError) as cause:
             raise InputError(f"{subject} cannot be used: {_first_line(cause)}.") from None
 
     def fault(self, text: str) -> str | None:
         """What is wrong with the text, as the rest of a sentence about it."""
         try:
-            self._validator.validate(json.loads(text, parse_constant=_refuse_constant))
+            value = json.loads(text, parse_constant=_refuse_constant)
+            if self._references and nests_deeper(value, MAX_STACK // self._links):
+                return "is nested too deeply to be checked against so large a schema."
+            fits = self._clock.run(self._validator.is_valid, value, MAX_SECONDS)
+            if self._clock.ran_out:
+                return "takes too long to check against its schema. Simplify the schema."
+            if fits:
+                return None
+            self._clock.run(self._validator.validate, value, _EXPLAINING_SECONDS)
         except jsonschema_rs.ValidationError as cause:
-            place = "".join(f"/{step}" for step in cause.instance_path) or "the top"
-            return f"does not fit its schema at {place}: {_first_line(cause)}."
+            if not self._clock.ran_out:
+                place = "".join(f"/{step}" for step in cause.instance_path) or "the top"
+                return f"does not fit its schema at {place}: {_first_line(cause)}."
         except (ValueError, RecursionError) as cause:
             return f"is not the JSON that was demanded: {_first_line(cause)}."
-        return None
+        return "does not fit its schema."
+
+    def _gate(self, node: dict[str, Any]) -> dict[str, Any]:
+        """Every object is taken for a schema, since a pointer may lead anywhere. Each keeps its place."""
+        self._links += not _LINKS.isdisjoint(node)
+        if str(node.get("$schema")).rstrip("#").endswith(("draft-04/schema", "draft-06/schema")):
+            node["$schema"] = "http://json-schema.org/draft-07/schema#"  # The first that has `if`.
+        references = {keyword: node.pop(keyword) for keyword in _REFERENCES if isinstance(node.get(keyword), str)}
+        if references and isinstance(parts := node.setdefault("allOf", []), list):
+            parts.append({"if": {_IN_TIME: True}, "then": references})
+            self._references += 1
+        return node
 
 
-def _check_branches(root: Mapping[str, Any]) -> None:
-    """Forty definitions that each name the next twice make 2**40 checks of one value, and a check cannot be stopped."""
-    counted: dict[int, int] = {}
+class _Clock:
+    """Our keyword, as the validator calls it."""
 
-    def count(node: object) -> int:
-        if not isinstance(node, dict):
-            return 0
-        if id(node) not in counted:
-            counted[id(node)] = 1  # What a cycle counts for: the validator goes round it once.
-            counted[id(node)] = 1 + sum(map(count, _same_value_schemas(node, root)))
-        return counted[id(node)]
+    ran_out = False
+    _deadline = 0.0
 
-    pending: list[Any] = [root]
-    while pending:
-        node = pending.pop()
-        if count(node) > MAX_BRANCHES:
-            raise ValueError(f"it applies more than {MAX_BRANCHES} subschemas to one value")
-        pending += node.values() if isinstance(node, dict) else node if isinstance(node, list) else ()
+    def run(self, check: Callable[[Any], T], value: object, seconds: float) -> T:
+        self._deadline, self.ran_out = thread_time() + seconds, False
+        return check(value)
+
+    def validate(self, instance: object) -> None:
+        if thread_time() > self._deadline:
+            self.ran_out = True
+            raise TimeoutError
 
 
-def _same_value_schemas(node: dict[str, Any], root: Any) -> Iterator[object]:
-    for keyword in ("allOf", "anyOf", "oneOf", "not", "if", "then", "else"):
-        inner = node.get(keyword)
-        yield from inner if isinstance(inner, list) else [inner]
-    if isinstance(reference := node.get("$ref"), str) and reference.partition("/")[0] == "#":
-        for step in unquote(reference).split("/")[1:]:
-            children = {str(at): item for at, item in enumerate(root)} if isinstance(root, list) else root
-            root = children.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(children, dict) else None
-        yield root
+def begins_json(text: str) -> bool:
+    """Whether the text is an object or an array, or the start of one."""
+    try:
+        # A number that is cut after a sign, a point or an exponent's letter would be called invalid.
+        msgspec.json.decode(text.rstrip("+-.eE").encode(errors="replace"), type=msgspec.Raw)
+    except (msgspec.DecodeError, RecursionError) as cause:
+        if "truncated" not in str(cause):
+            return False
+    return text.startswith(("{", "["))
 
 
 def _refuse_constant(name: str) -> None:
