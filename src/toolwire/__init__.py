@@ -4,16 +4,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from toolwire.errors import FormatError, InputError, ModelError, ToolwireError
-from toolwire.format.registry import FormatLike as _FormatLike
-from toolwire.format.registry import format_names, get_format
-from toolwire.format.spec import Format
-from toolwire.format.writer import write_turn as _write_turn
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Problem, Reasoning, ToolCall, Turn
-from toolwire.parsing.parser import Parser, parse
 
 if TYPE_CHECKING:
+    from toolwire.format.registry import format_names, get_format
+    from toolwire.format.spec import Format
+    from toolwire.format.writer import write
     from toolwire.grammar import build_grammar
     from toolwire.model import Model
+    from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Problem, Reasoning, ToolCall, Turn
+    from toolwire.parsing.parser import Parser, parse
     from toolwire.parsing.tokens import TokenParser
 
 __version__ = "0.1.0"
@@ -42,18 +41,25 @@ __all__ = [
     "write",
 ]
 
-# Imported on first use, so that a program that only parses loads nothing else.
-_LATE = {"Model": "toolwire.model", "TokenParser": "toolwire.parsing.tokens", "build_grammar": "toolwire.grammar"}
-
-
-def write(turn: Turn, format: _FormatLike) -> str:
-    """The text that a model of this format would have written, without its end-of-turn marker."""
-    if not isinstance(turn, Turn):
-        raise InputError(f"write takes a Turn, not a {type(turn).__name__}.")
-    return _write_turn(get_format(format), turn.content, turn.reasoning, turn.tool_calls)
+# Each is imported on first use, so a program loads only the parts that it needs.
+_HOMES = {
+    "format.registry": ("format_names", "get_format"),
+    "format.spec": ("Format",),
+    "format.writer": ("write",),
+    "grammar": ("build_grammar",),
+    "model": ("Model",),
+    "parsing.events": ("Arguments", "CallEnd", "CallStart", "Content", "Problem", "Reasoning", "ToolCall", "Turn"),
+    "parsing.parser": ("Parser", "parse"),
+    "parsing.tokens": ("TokenParser",),
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _LATE:
-        raise AttributeError(f"module 'toolwire' has no attribute {name!r}")
-    return getattr(import_module(_LATE[name]), name)
+    for home, names in _HOMES.items():
+        if name in names:
+            return globals().setdefault(name, getattr(import_module(f"toolwire.{home}"), name))
+    raise AttributeError(f"module 'toolwire' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

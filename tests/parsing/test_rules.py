@@ -495,7 +495,7 @@ class TestLimits:
         assert reads("9" * MAX_NUMBER)
         assert not reads("9" * (MAX_NUMBER + 1))
 
-    @pytest.mark.parametrize("value", ["[" * 100_000, "9" * 100_000, "1e" + "9" * 999, "\ud800"], ids=len)
+    @pytest.mark.parametrize("value", ["[" * 100_000, "9" * 100_000, "1e-" + "9" * 999, "\ud800"], ids=len)
     def test_a_hostile_raw_value_stays_text(self, value):
         assert calls(parse(glm(tries=value, files=value), "glm", TOOLS)) == [("run", {"tries": value, "files": value})]
 

@@ -114,6 +114,9 @@ class Format:
     end: Marker = ()  # Ends the turn.
     run_on: Marker = ()  # Ends the turn once a call was made: another role's opener, or an invented result.
 
+    def __hash__(self) -> int:
+        return hash(self.name)  # Each parser looks its format up, and hashing every marker would show in a short call.
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this format as versioned JSON. The file is accepted wherever a format's name is."""
         from toolwire.format.storage import save_format

@@ -3,9 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from toolwire.errors import InputError
+from toolwire.format.registry import FormatLike, get_format
 from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Syntax, TaggedBody, fill, holes, split_holes
 
 
@@ -18,6 +19,16 @@ class Call(Protocol):
     def arguments(self) -> str: ...
 
 
+@runtime_checkable
+class Turn(Protocol):
+    @property
+    def content(self) -> str: ...
+    @property
+    def reasoning(self) -> str: ...
+    @property
+    def tool_calls(self) -> Sequence[Call]: ...
+
+
 class Number:
     """A number as it was written, so that it keeps its digits."""
 
@@ -27,6 +38,13 @@ class Number:
 
 def native_id(format: Format, name: str, index: int) -> str:
     return fill((format.call_id,), name=name, index=index, number=index + 1)
+
+
+def write(turn: Turn, format: FormatLike) -> str:
+    """The text that a model of this format would have written, without its end-of-turn marker."""
+    if not isinstance(turn, Turn):
+        raise InputError(f"write takes a Turn, not a {type(turn).__name__}.")
+    return write_turn(get_format(format), turn.content, turn.reasoning, turn.tool_calls)
 
 
 def write_turn(format: Format, content: str, reasoning: str, calls: Sequence[Call]) -> str:

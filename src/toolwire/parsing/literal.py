@@ -99,7 +99,8 @@ class Literal(Reader):
     def read(self, source: Source) -> bool | None:
         out: list[str] = []
         result = self._read(source, out)
-        self._channel.write("".join(out))
+        if out:
+            self._channel.write("".join(out))
         if result is None and source.finish:
             self.cut, source.position = True, len(source.text)
             return False
@@ -107,7 +108,10 @@ class Literal(Reader):
 
     def _read(self, source: Source, out: list[str]) -> bool | None:
         text, position, final, stack = source.text, source.position, source.finish is not None, self.stack
-        while stack or self._state != _NEXT or self._string:
+        size = len(text)
+        while stack or self._state != _NEXT:
+            if position == size:
+                return None
             if self._string:
                 into = out if self._held is None else self._held
                 position, closed = self._string.read(text, position, final, into, self.repairs)
@@ -116,17 +120,16 @@ class Literal(Reader):
                     return None
                 self._close_string(out)
                 continue
-            character = text[position : position + 1]
-            if character in " \t\r\n":
-                end = _SKIP_SPACE(text, position).end()  # type: ignore[union-attr]
+            if (character := text[position]) in " \t\r\n":
+                end = position + 1
+                if text[end : end + 1].isspace():
+                    end = _SKIP_SPACE(text, end).end()  # type: ignore[union-attr]
                 if self._comma:
                     self._comma = (self._comma + text[position:end])[:MAX_LAYOUT]
                 elif stack:
                     out.append(text[position:end])
                 position = source.position = end
-                if position == len(text):
-                    return None
-                character = text[position]
+                continue
             if character in ",:=}])":
                 if not self._punctuation(character, out):
                     return False
@@ -180,6 +183,8 @@ class Literal(Reader):
             if is_key or len(self.stack) == MAX_DEPTH:
                 return position
             end, token = position + 1, self._open(character, outermost)
+        elif character == '"' and not dialect.python:
+            end, token = position + 1, self._open_string(character)
         elif character in dialect.quote_starts:
             if not final and dialect.quotes.beginning.match(text, position):
                 return None

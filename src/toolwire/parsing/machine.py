@@ -87,7 +87,7 @@ class Machine:
                 "malformed_call", self._source.slice(start, start + 1), start, "It follows a whole one."
             )
         opener = self._plan.openers.get(hit.role)
-        if opener and opener.kind == "wrapped" and (self._plan.routed or self._past_call):
+        if opener and opener.kind == "wrapped":
             return (yield from self._calls(hit, opener)) or "content"
         self._source.seek(start)
         return "content"

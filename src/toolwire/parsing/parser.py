@@ -79,7 +79,8 @@ class Parser:
                     self._record_passed()
                 return (event(lane.convert(decided)),) if event and decided else ()
             self._carried = ""
-            self._record_passed()
+            if self._passed:
+                self._record_passed()
         elif self._source.finish:
             raise InputError("This parser has finished its turn. Make a new one for each turn.")
         self._source.receive(text)
@@ -113,8 +114,9 @@ class Parser:
         if self._passed and self._route:
             (lane, channel), text = self._route, "".join(self._passed)
             self._passed.clear()
-            self._source.pass_by(text)
-            channel.add(lane.convert(text))
+            self._source.size += len(text)
+            self._source.recent.append(text)
+            channel.recent.append(lane.convert(text))
 
     def _run(self) -> Sequence[Event]:
         source, reader = self._source, self._reader

@@ -52,6 +52,8 @@ class Expect(Reader):
 
     def read(self, source: Source) -> Hit | None:
         text, position = source.text, source.position
+        if position == len(text) and not source.finish:
+            return None
         if text[position : position + 1].isspace():
             position = source.position = _WHITESPACE.match(text, position).end()  # type: ignore[union-attr]
         offset = source.size - len(text) + position

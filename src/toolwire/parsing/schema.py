@@ -1,10 +1,12 @@
 """What a JSON Schema says about a value's type. A schema that makes no sense says nothing."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Final
 from urllib.parse import unquote
 
 Types = frozenset[str] | None  # None allows every type.
+
+OBJECT: Final = (dict, Mapping)  # `dict` comes first, since the test for a `Mapping` is slow.
 
 _MAX_HOPS = 64
 _NUMBERS = frozenset({"number", "integer"})
@@ -12,6 +14,7 @@ _NAMED = {name: frozenset({name}) for name in ("string", "integer", "boolean", "
 _NAMED["number"] = _NUMBERS
 _PYTHON_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number", list: "array", dict: "object"}
 _COMBINERS = ("anyOf", "oneOf", "allOf")
+_QUALIFIERS = frozenset({*_COMBINERS, "$ref", "nullable"})
 
 
 def type_of(value: object) -> str:
@@ -35,6 +38,9 @@ class Schema:
     @property
     def types(self) -> Types:
         """JSON Schema's type names. `number` brings `integer` with it."""
+        match self._nodes:
+            case [{"type": str(name)} as node] if _QUALIFIERS.isdisjoint(node):
+                return _NAMED.get(name.lower())
         known = [types for node in self._nodes if (types := self._types(node, {}, 0))]
         return frozenset().union(*known) or None
 
@@ -58,14 +64,17 @@ class Schema:
         return Schema(nodes[0], self._root, *nodes[1:]) if nodes else ANYTHING
 
     def _mappings(self, keyword: str) -> list[Any]:
-        return [node[keyword] for node in self._branches() if isinstance(node.get(keyword), dict | Mapping)]
+        return [node[keyword] for node in self._branches() if isinstance(node.get(keyword), OBJECT)]
 
     def _branches(self) -> list[Mapping[str, Any]]:
+        match self._nodes:
+            case [dict() as node] if _QUALIFIERS.isdisjoint(node):
+                return [node]
         found: dict[int, Mapping[str, Any]] = {}
         waiting = list(self._nodes)
         while waiting:
             node = waiting.pop()
-            if isinstance(node, dict | Mapping) and id(node) not in found:
+            if isinstance(node, OBJECT) and id(node) not in found:
                 found[id(node)] = node
                 if "$ref" in node:
                     waiting.append(self._target(node["$ref"]))
@@ -81,11 +90,11 @@ class Schema:
         for step in unquote(reference).split("/")[1:]:
             if isinstance(node, list):
                 node = {str(position): item for position, item in enumerate(node)}
-            node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, Mapping) else None
+            node = node.get(step.replace("~1", "/").replace("~0", "~")) if isinstance(node, OBJECT) else None
         return node
 
     def _types(self, node: object, seen: dict[int, Types], hops: int) -> Types:
-        if not isinstance(node, dict | Mapping) or hops > _MAX_HOPS:
+        if not isinstance(node, OBJECT) or hops > _MAX_HOPS:
             return None
         if id(node) in seen:
             return seen[id(node)]

@@ -14,11 +14,6 @@ class Transcript:
         self._batches: list[str] = []
         self.recent: list[str] = []
 
-    def add(self, text: str) -> None:
-        self.recent.append(text)
-        if len(self.recent) > BATCH:
-            self.compact()
-
     def compact(self) -> None:
         self._batches.append("".join(self.recent))
         self.recent.clear()
@@ -63,11 +58,6 @@ class Source(Transcript):
         self.recent.append(piece)
         if len(self.recent) > BATCH:
             self.compact()
-
-    def pass_by(self, text: str) -> None:
-        """Records text that no reader has to see. Nothing may be unread."""
-        self.size += len(text)
-        self.add(text)
 
     def slice(self, start: int, end: int) -> str:
         base = self.size - len(self.text)

@@ -28,6 +28,8 @@ class Quoted:
 
     def read(self, text: str, position: int, final: bool, out: list[str], repairs: set[str]) -> tuple[int, bool]:
         """The position reached, and whether the string closed there."""
+        if text.startswith(self.quote, position):
+            return position + len(self.quote), True
         # The json module checks a long string twice as fast. Its errors count the lines before them, hence the bound.
         if position < _LONG < len(text) - position and self.quote == '"':
             with suppress(ValueError):

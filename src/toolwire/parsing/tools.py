@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from toolwire.errors import InputError
+from toolwire.parsing.schema import OBJECT
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
 
@@ -28,10 +29,11 @@ def read_tools(tools: Tools) -> dict[str, Tool] | None:
     """Tools by name, from the shapes of Chat Completions, Responses, Anthropic or MCP. `None` stays `None`."""
     if tools is None:
         return None
-    if isinstance(tools, Mapping) and all(isinstance(tool, Tool) for tool in tools.values()):
-        return dict(tools)
-    if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
-        raise InputError(f"tools must be a list of tool definitions, not a {type(tools).__name__}.")
+    if not isinstance(tools, list):
+        if isinstance(tools, Mapping) and all(isinstance(tool, Tool) for tool in tools.values()):
+            return dict(tools)
+        if isinstance(tools, str | bytes | Mapping) or not isinstance(tools, Iterable):
+            raise InputError(f"tools must be a list of tool definitions, not a {type(tools).__name__}.")
     named: dict[str, Tool] = {}
     for position, definition in enumerate(tools):
         tool = definition if isinstance(definition, Tool) else _read_tool(definition, position)
@@ -41,8 +43,8 @@ def read_tools(tools: Tools) -> dict[str, Tool] | None:
 
 
 def _read_tool(definition: object, position: int) -> Tool:
-    function = definition.get("function", definition) if isinstance(definition, Mapping) else None
-    if not isinstance(function, Mapping):
+    function = definition.get("function", definition) if isinstance(definition, OBJECT) else None
+    if not isinstance(function, OBJECT):
         raise InputError(f"tools[{position}] must be an object with a name and a JSON Schema of its parameters.")
     name = function.get("name")
     if not name or not isinstance(name, str):
@@ -52,7 +54,7 @@ def _read_tool(definition: object, position: int) -> Tool:
             break
     else:
         parameters = {"type": "object", "properties": {}}
-    if not isinstance(parameters, Mapping):
+    if not isinstance(parameters, OBJECT):
         raise InputError(f"tools[{position}].{key} must be a JSON Schema object, not a {type(parameters).__name__}.")
     description = function.get("description") or ""
     if not isinstance(description, str):

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from decimal import Decimal, DecimalException
 
 from toolwire.parsing.escaping import escape
 from toolwire.parsing.limits import MAX_DOUBT, MAX_NUMBER
@@ -39,10 +38,10 @@ def typed(text: str, types: Types) -> str | None:
 
 
 def _is_whole(number: str) -> bool:
-    try:
-        return Decimal(number) == Decimal(number).to_integral_value()
-    except DecimalException:
-        return False
+    digits, _, exponent = number.lower().partition("e")
+    whole, _, fraction = digits.partition(".")
+    significant = (whole + fraction).rstrip("0")
+    return not significant.strip("-") or len(significant) <= len(whole) + int(exponent or 0)
 
 
 def to_json(text: str, types: Types, mismatch: Callable[[str], None]) -> str:
@@ -55,7 +54,7 @@ def to_json(text: str, types: Types, mismatch: Callable[[str], None]) -> str:
 class _LongContainer:
     """A raw list or object that streams. It is read in batches, which costs a third of reading each token."""
 
-    _BATCH = 64
+    _BATCH = 128
 
     def __init__(self, arguments: Channel) -> None:
         self._source, self._literal = Source(), Literal(PYTHON, arguments)

@@ -1,0 +1,109 @@
+"""The gateway beside a bare proxy, in front of a scripted upstream on loopback."""
+
+import asyncio
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+import aiohttp
+import psutil
+import uvloop
+
+from benchmarks.work import TOOLS, job_for, tokenizer_for
+from tests.support.processes import free_port
+from tests.support.templates import trl_template
+
+REQUEST = {"model": "m", "stream": True, "tools": TOOLS, "messages": [{"role": "user", "content": "Save the notes."}]}
+PAUSES = {64: 1 / 40, 512: 1 / 10}  # Seconds between tokens, by the number of streams: what one core can send.
+ROUNDS = 3
+
+
+@contextmanager
+def _server(*arguments):
+    """Gives the address and the process of `python -m` with these arguments, where `{port}` is a free port."""
+    port = free_port()
+    command = [sys.executable, "-m", *(str(word).replace("{port}", str(port)) for word in arguments)]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        try:
+            uvloop.run(_until_healthy(url := f"http://127.0.0.1:{port}"))
+            yield url, psutil.Process(process.pid)
+        finally:
+            process.terminate()
+
+
+async def _until_healthy(url):
+    deadline = time.monotonic() + 60
+    async with aiohttp.ClientSession(raise_for_status=True) as session:
+        while True:
+            try:
+                await (await session.get(f"{url}/health")).read()
+                return
+            except aiohttp.ClientError:
+                if time.monotonic() > deadline:
+                    raise
+                await asyncio.sleep(0.1)
+
+
+def _gateway(template, upstream):
+    flags = ("--upstream", upstream, "--engine", "openai", "--port", "{port}")
+    return _server("toolwire", "serve", trl_template(template), *flags)
+
+
+async def _load(upstream, url, pieces, pause, streams, requests_each=1, expected=b"[DONE]"):
+    """The number of pieces that the upstream sent."""
+    async with aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0), raise_for_status=True) as session:
+
+        async def client(number):
+            await asyncio.sleep(pause * number / streams)
+            for _ in range(requests_each):
+                async with session.post(f"{url}/v1/chat/completions", json=REQUEST) as response:
+                    if expected not in (body := await response.read()):
+                        raise SystemExit(f"A stream ended wrongly: {body[-400:]!r}")
+
+        await session.post(f"{upstream}/script", json={"pieces": pieces, "pause": pause})
+        await asyncio.gather(*map(client, range(streams)))
+        await asyncio.sleep(pause * 10)  # An upstream that was not cut off would still be sending.
+        return await (await session.get(f"{upstream}/sent")).json()
+
+
+def _run_on():
+    invented = "\nenvironment\n{}\nassistant\nHere is what I found:\n• notes\nuser\nThanks, and the rest?" * 100
+    tokenizer = tokenizer_for("olmo3")
+    call = job_for("olmo3", "small call", 0).pieces
+    return len(call), call + [tokenizer.decode([id]) for id in tokenizer.encode(invented).ids[:2000]]
+
+
+def measure():
+    results = {"cpu": {}}
+    called = b'"finish_reason":"tool_calls"'
+    with ExitStack() as stack:
+        upstream, _ = stack.enter_context(_server("benchmarks.servers", "upstream", "{port}"))
+        proxy = stack.enter_context(_server("benchmarks.servers", "proxy", "{port}", upstream))
+        gateway = stack.enter_context(_gateway("qwen3", upstream))
+        for streams, pause in PAUSES.items():
+            pieces = job_for("hermes", "prose", 300).pieces + job_for("hermes", "code", 400).pieces
+            costs = {"proxy": [], "gateway": []}
+            for _ in range(ROUNDS):
+                for name, (url, process), expected in ("proxy", proxy, b"[DONE]"), ("gateway", gateway, called):
+                    before = sum(process.cpu_times()[:2])
+                    sent = uvloop.run(_load(upstream, url, pieces, pause, streams, expected=expected))
+                    costs[name].append((sum(process.cpu_times()[:2]) - before) / sent)
+                    results["tokens a stream"] = len(pieces)
+            results["cpu"][streams] = {name: sorted(each)[ROUNDS // 2] for name, each in costs.items()}
+
+        results["memory"] = []
+        for requests in (1000, 10_000):
+            uvloop.run(
+                _load(upstream, gateway[0], job_for("hermes", "small call", 0).pieces, 0, 20, requests // 20, called)
+            )
+            results["memory"].append(gateway[1].memory_info().rss)
+
+        olmo, _ = stack.enter_context(_gateway("olmo3_instruct", upstream))
+        in_call, pieces = _run_on()
+        results["run-on"] = {
+            "call": in_call,
+            "proxy": uvloop.run(_load(upstream, proxy[0], pieces, 0.005, 1)),
+            "gateway": uvloop.run(_load(upstream, olmo, pieces, 0.005, 1, expected=called)),
+        }
+    return results

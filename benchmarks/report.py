@@ -1,0 +1,134 @@
+"""The measurements as the table, the targets and the chart of docs/benchmarks.md."""
+
+import math
+
+from benchmarks.parsers import COLUMNS, PEERS
+from benchmarks.work import SIZES
+from benchmarks.worker import LIMIT
+
+_WORDS = {"none": "–", "wrong": "wrong", "slow": f"> {LIMIT} s"}
+_COLOURS = {
+    "floor": "#999999",
+    "toolwire": "#0072b2",
+    "vLLM": "#d55e00",
+    "SGLang": "#009e73",
+    "transformers": "#cc79a7",
+}
+_STREAMED = ("prose", "reasoning", "16 KB", "128 KB", "1 MB")
+
+
+def _number(value):
+    return f"{value:,.{max(0, 1 - math.floor(math.log10(value)))}f}"
+
+
+def _cell(column, result):
+    if isinstance(result, str):
+        return _WORDS[result]
+    return _number(SIZES["128 KB"] / 1e6 / result if column == "whole" else result * 1e6)
+
+
+def table(parsers):
+    heads = ["Format", "Parser", *(f"{name}, MB/s" if name == "whole" else name for name in COLUMNS)]
+    lines = [heads, ["---", "---", *["--:"] * len(COLUMNS)]]
+    for format, row in parsers.items():
+        for name in ("floor", "toolwire", *PEERS):
+            cells = [_cell(column, row[column].get(name, "none")) for column in COLUMNS]
+            if set(cells) != {"–"}:
+                cells = [f"**{cell}**" if name == "toolwire" else cell for cell in (name, *cells)]
+                lines.append([f"`{format}`" if name == "floor" else "", *cells])
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _ratios(parsers, over, under, columns):
+    cells = {(format, column): row[column] for format, row in parsers.items() for column in columns}
+    timed = {place: cell for place, cell in cells.items() if {type(cell.get(over)), type(cell.get(under))} == {float}}
+    return {place: cell[over] / cell[under] for place, cell in timed.items()}
+
+
+def _parser_targets(parsers):
+    faults = [column for row in parsers.values() for column, cell in row.items() if isinstance(cell["toolwire"], str)]
+    if faults:
+        raise SystemExit(f"toolwire gave no right result for: {faults}")
+    for label, columns in ("prose and reasoning", _STREAMED[:2]), ("source code from 16 KB", _STREAMED[2:]):
+        lead, floor = _ratios(parsers, "vLLM", "toolwire", columns), _ratios(parsers, "toolwire", "floor", columns)
+        yield f"Streaming {label}, against vLLM", "10× or more", f"{min(lead.values()):.1f}×", min(lead.values()) >= 10
+        yield "The same, against the floor", "3× or less", f"{max(floor.values()):.1f}×", max(floor.values()) <= 3
+    for label, columns in ("streamed", [name for name in COLUMNS if name != "whole"]), ("whole", ["whole"]):
+        ratios = {
+            (*place, peer): ratio
+            for peer in PEERS
+            for place, ratio in _ratios(parsers, "toolwire", peer, columns).items()
+        }
+        lost = {place: ratio for place, ratio in ratios.items() if ratio > 1}
+        worst = max(ratios, key=ratios.get)
+        detail = f"{len(lost)} of {len(ratios)}; worst {ratios[worst]:.2f}× {worst[2]} (`{worst[0]}`, {worst[1]})"
+        yield f"Cells in which a peer is faster, {label}", "none", detail, not lost
+    speed = min(SIZES["128 KB"] / 1e6 / row["whole"]["toolwire"] for row in parsers.values())
+    yield "Whole text, 128 KB of source code", "100 MB/s or more", f"{speed:.0f} MB/s", speed >= 100
+
+
+def _other_targets(results):
+    for kind, ratio in results["growth"].items():
+        yield f"Cost a token at 1 MB over 16 KB: {kind}", "1.3× or less", f"{ratio:.2f}×", ratio <= 1.3
+    for kind, ratio in results["memory"].items():
+        yield f"Peak memory over the text's: {kind}", "4× or less", f"{ratio:.1f}×", ratio <= 4
+    timed = [
+        ("`import toolwire`", results["starting"]["import"], 50),
+        ("`from toolwire import Parser`, which loads the catalog and the machine", results["starting"]["parser"], 50),
+        ("`toolwire parse --format`, from start to exit", results["starting"]["command"], 200),
+        *((f"A `{syntax}` grammar for 50 tools", seconds, 20) for syntax, seconds in results["grammars"].items()),
+    ]
+    for label, seconds, limit in timed:
+        yield label, f"under {limit} ms", f"{seconds * 1e3:.0f} ms", seconds * 1e3 < limit
+    gateway = results["gateway"]
+    pairs = [
+        (f"Gateway CPU a token, {streams} streams, over the proxy's", cost["gateway"], cost["proxy"], 1e6, "µs", 1.3)
+        for streams, cost in gateway["cpu"].items()
+    ]
+    rendering = results["rendering"]
+    pairs.append(
+        ("A 200 KB prompt, over bare render and tokenize", rendering["toolwire"], rendering["bare"], 1e3, "ms", 1.5)
+    )
+    for label, ours, bare, scale, unit, limit in pairs:
+        measured = f"{ours / bare:.2f}× ({ours * scale:.0f} and {bare * scale:.0f} {unit})"
+        yield label, f"{limit}× or less", measured, ours / bare <= limit
+    before, after = (size / 2**20 for size in gateway["memory"])
+    yield (
+        "Gateway memory before and after 10,000 requests",
+        "flat",
+        f"{before:.1f} and {after:.1f} MiB",
+        after < before * 1.05,
+    )
+    run_on = gateway["run-on"]
+    measured = f"{run_on['gateway']} with toolwire, {run_on['proxy']:,} without"
+    label = f"Tokens generated for an OLMo call of {run_on['call']} that runs on"
+    yield label, "a few more at most", measured, run_on["gateway"] <= run_on["call"] + 5
+
+
+def targets(results):
+    rows = [*_parser_targets(results["parsers"]), *_other_targets(results)]
+    lines = [
+        f"- {label}: **{measured}**. The target is {target}{'' if met else ', **missed**'}."
+        for label, target, measured, met in rows
+    ]
+    return "\n".join(lines)
+
+
+def chart(parsers, path):
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(11, 5.5), layout="constrained")
+    panels = figure.subplots(2, math.ceil(len(parsers) / 2), sharex=True, sharey=True, squeeze=False).flat
+    for panel, (format, row) in zip(panels, parsers.items(), strict=False):
+        for name, colour in _COLOURS.items():
+            costs = [cost * 1e6 if isinstance(cost := row[size].get(name), float) else math.nan for size in SIZES]
+            panel.plot(
+                list(SIZES), costs, marker="o", color=colour, label=name, linewidth=2.5 if name == "toolwire" else 1.2
+            )
+        panel.set(title=format, yscale="log")
+        panel.yaxis.set_major_formatter("{x:g}")
+        panel.grid(alpha=0.3)
+    figure.legend(*figure.axes[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, frameon=False)
+    figure.supxlabel(f"Size of one string argument. A line ends where one pass took over {LIMIT} s or was wrong.")
+    figure.supylabel("CPU microseconds a token")
+    figure.savefig(path, dpi=100)
