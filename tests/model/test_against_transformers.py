@@ -5,10 +5,9 @@ from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
 import toolwire
-from tests.support.models import REAL_TEMPLATES, TOOLS, model_folder, result, says
+from tests.support.models import EDGE_TOKENS, REAL_TEMPLATES, TOOLS, model_folder, real_model, result, says
 
-TOKENS = {"bos_token": "<BOS>", "eos_token": "<EOS>"}
-TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.WordLevel({"?": 0}, "?")), **TOKENS)
+TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.WordLevel({"?": 0}, "?")), **EDGE_TOKENS)
 CHAT = [
     says("user", ' Grüße, "you" <b> & \\ \n'),
     says("assistant", "<think>\nHm.\n</think>\n\nHello."),
@@ -33,8 +32,8 @@ def accepted(path, messages, tools=None, *, showing):
 
 
 @pytest.mark.parametrize("path", REAL_TEMPLATES, ids=lambda path: path.stem)
-def test_render_equals_apply_chat_template(path, tmp_path):
-    model = toolwire.Model.load(model_folder(tmp_path, path, settings=TOKENS))
+def test_render_equals_apply_chat_template(path):
+    model = toolwire.Model(real_model(path))
     id = "functions.get_weather:0" if model.format.name == "kimi_k2" else "abcDEF123"
     function = {"name": "get_weather", "arguments": {"city": "Zürich", "days": 3}}
     turn = says("assistant", "", tool_calls=[{"id": id, "type": "function", "function": function}])
@@ -55,5 +54,5 @@ def test_render_equals_apply_chat_template(path, tmp_path):
 @pytest.mark.parametrize("name", ["qwen3", "llama3_1", "gemma4"])
 def test_options_reach_the_template(name, option, tmp_path):
     path = next(path for path in REAL_TEMPLATES if path.stem == name)
-    model = toolwire.Model.load(model_folder(tmp_path, path, settings=TOKENS))
+    model = toolwire.Model.load(model_folder(tmp_path, path, settings=EDGE_TOKENS))
     assert model.render(CHAT[:1], TOOLS, options=option) == theirs(path, CHAT[:1], TOOLS, **option)

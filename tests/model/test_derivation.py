@@ -10,6 +10,7 @@ import pytest
 import toolwire
 from tests.support.grammars import Constraint, written
 from tests.support.invented import ENVELOPE, INVENTED, JSON, STYLES, invented, renamed
+from tests.support.models import EDGE_TOKENS, model_of
 from tests.support.templates import shared_index, shared_template, trl_template, trl_templates
 from toolwire import Arguments, Parser, ToolCall, Turn
 from toolwire.format.catalog import FORMATS
@@ -27,7 +28,7 @@ UNSEEN = Probe((ProbeCall("callAAAA1", "files.write", ARGUMENTS), ProbeCall("cal
 
 @cache
 def derived(source):
-    prober = prober_for(source, "<s>", "</s>")
+    prober = model_of(source).prober if source in SOURCES else prober_for(source, **EDGE_TOKENS)
     return prober, derive_format(prober)
 
 
@@ -53,8 +54,9 @@ def test_a_real_template_that_renders_calls_is_derived(name):
 
 @pytest.mark.parametrize("style", STYLES)
 def test_most_templates_are_derived_with_their_markers_renamed(style):
-    one_of_each = {derived(source)[1]: source for source in REAL.values() if derived(source)[1]}
-    results = [derived(renamed(source, style)) for source in one_of_each.values()]
+    longest_first = sorted(REAL.values(), key=len, reverse=True)
+    shortest_of_each_syntax = {format.calls: source for source in longest_first if (format := derived(source)[1])}
+    results = [derived(renamed(source, style)) for source in shortest_of_each_syntax.values()]
     assert all(round_trip(prober, format).ok for prober, format in results if format)
     assert sum(bool(format) for _, format in results) >= 0.85 * len(results)
 
@@ -80,7 +82,7 @@ def test_an_invented_format_streams_an_unseen_turn_and_stops_at_its_end(name):
     parser = Parser(format, UNSEEN.tools, prompt=sample.prompt, repair=False)
     events = [event for character in sample.text for event in parser.feed(character)]
     assert parser.done
-    if name != "envelope with the name last":
+    if name not in ("envelope with the name last", "array with no markers"):  # These are held until they are sure.
         assert sum(isinstance(event, Arguments) for event in events) > len(ARGUMENTS)
     parser.finish("stop")
     turn = parser.turn

@@ -35,9 +35,16 @@ def test_markers_that_a_template_only_mentions_do_not_count():
     assert model_from_template(decoys + KIMI_LIKE, name="qwen").format.name == "kimi_k2"
 
 
-def test_calls_that_nothing_parses_are_an_error_that_shows_the_render():
-    template = template_writing("{{ c.function.name|reverse }}?{{ c.function.arguments.values()|join }}")
-    with pytest.raises(toolwire.ModelError, match=r"rehtaew_teg\?Zürich3.*--format"):
+@pytest.mark.parametrize(
+    ("each_call", "render"),
+    [
+        ("{{ c.function.name|reverse }}?{{ c.function.arguments.values()|join }}", r"rehtaew_teg\?Zürich3"),
+        ("<used {{ c.function.name }} with {{ c.function.arguments|length }}>", r"<used \w+ with 1>"),
+    ],
+)
+def test_calls_that_nothing_parses_are_an_error_that_shows_the_render(each_call, render):
+    template = template_writing(each_call)
+    with pytest.raises(toolwire.ModelError, match=f"{render}.*--format"):
         model_from_template(template, name="odd")
     assert model_from_template(template, name="odd", format="glm").detection.source == "given"
 

@@ -8,9 +8,9 @@ import pytest
 from openai.types.chat import ChatCompletionMessage
 
 import toolwire
-from tests.support.models import CHATML, KIMI_LIKE, TOOLS, call, calls, result, says
+from tests.support.models import CHATML, KIMI_LIKE, TOOLS, call, calls, real_model, result, says, template_writing
 from tests.support.templates import shared_template, trl_template
-from toolwire.model.loaded import load_model, model_from_template
+from toolwire.model.loaded import model_from_template
 
 ASK = says("user", "Go")
 TWO_ROUNDS = [
@@ -23,9 +23,8 @@ TWO_ROUNDS = [
 ]
 
 
-@functools.cache
 def trl(name):
-    return load_model(trl_template(name))
+    return real_model(trl_template(name))
 
 
 def kimi_ids(prompt):
@@ -40,12 +39,12 @@ def test_kimi_ids_are_native_on_calls_and_results():
 
 @pytest.mark.parametrize(("name", "third"), [("K2-Instruct", 2), ("K2-Thinking", 2), ("K2.5", 2), ("K2-early", 0)])
 def test_results_carry_the_ids_that_each_kimi_template_gives_its_calls(name, third):
-    prompt = load_model(shared_template(f"Kimi-{name}")).render(TWO_ROUNDS, TOOLS)
+    prompt = real_model(shared_template(f"Kimi-{name}")).render(TWO_ROUNDS, TOOLS)
     assert kimi_ids(prompt) == ["functions.weather.get:0", "functions.search:1"] * 2 + [f"functions.search:{third}"] * 2
 
 
 def test_ids_are_cut_to_nine_characters_where_the_template_insists():
-    prompt = load_model(shared_template("Mistral-Nemo-2407")).render(TWO_ROUNDS, TOOLS)
+    prompt = real_model(shared_template("Mistral-Nemo-2407")).render(TWO_ROUNDS, TOOLS)
     made, answered = (re.findall(f'"{key}": "([a-zA-Z0-9]{{9}})"', prompt) for key in ("id", "call_id"))
     assert made == answered
     assert len(set(made)) == 3
@@ -122,7 +121,7 @@ def test_reasoning_reaches_the_template_under_any_key(name, key):
 
 def test_reasoning_reaches_a_template_that_takes_only_blocks():
     messages = [ASK, says("assistant", "Hello"), ASK, calls(call("1", "search", query="x"), reasoning="Pondering")]
-    prompt = load_model(shared_template("Apertus-8B")).render(messages, TOOLS)
+    prompt = real_model(shared_template("Apertus-8B")).render(messages, TOOLS)
     assert "<|assistant_start|>Hello<|assistant_end|>" in prompt
     assert "<|inner_prefix|>Pondering<|tools_prefix|>" in prompt
 
@@ -211,3 +210,22 @@ def test_a_missing_result_does_not_give_the_next_one_to_the_wrong_call():
 def test_a_result_that_is_a_list_of_typed_records_is_data():
     prompt = trl("qwen3").render([ASK, calls(call("1", "f")), result("1", [{"type": "rain", "mm": 3}])])
     assert '{"type": "rain", "mm": 3}' in prompt
+
+
+def test_calls_are_flattened_for_a_template_that_does_not_look_inside_function():
+    model = model_from_template(template_writing("<use {{ c.name }}>{{ c.arguments|tojson }}</use>"), name="flat")
+    for content in None, "Wait.":
+        assert '<use f>{"a": 1}</use>' in model.render([ASK, calls(call("1", "f", a=1), content=content)])
+    assert model.detection.source == "derived"
+
+
+@pytest.mark.parametrize("key", ["scratchpad", "inner_thoughts"])
+def test_reasoning_reaches_a_key_that_only_this_template_has(key):
+    template = trl_template("glm5").read_text(encoding="utf-8").replace("m.reasoning_content", f"m.{key}")
+    turn = calls(call("1", "search", query="x"), reasoning_content="Pondering")
+    assert "<think>Pondering</think>" in model_from_template(template, name="own").render([ASK, turn], TOOLS)
+
+
+def test_reasoning_goes_into_the_content_where_the_template_only_ever_opens_it():
+    turn = calls(call("1", "search", query="x"), reasoning_content="Pondering")
+    assert "<think>\nPondering\n</think>" in trl("olmo3_think").render([ASK, turn, result("1", "Found")], TOOLS)

@@ -1,16 +1,13 @@
 """What must hold for every real template."""
 
-import functools
 import json
 
 import pytest
 
-from tests.support.models import REAL_TEMPLATES, TOOLS, call, calls, result, says, tool
+from tests.support.models import REAL_TEMPLATES, TOOLS, call, calls, real_model, result, says, tool
 from tests.support.templates import shared_index, trl_template
-from toolwire.model.loaded import load_model
-from toolwire.model.probes import Probe, ProbeCall, prober_for
+from toolwire.model.probes import Probe, ProbeCall
 
-load = functools.cache(load_model)
 every_template = pytest.mark.parametrize("path", REAL_TEMPLATES, ids=lambda path: path.stem)
 
 # By the start of the file's name. The longest match counts, and the rest have no tool support.
@@ -58,7 +55,7 @@ def assert_in_order(prompt, *words):
 
 @every_template
 def test_the_format_is_detected(path):
-    model, expected = load(path), expected_format(path)
+    model, expected = real_model(path), expected_format(path)
     assert model.format.name == (expected or "hermes")
     if path.stem != "SmolLM3-3B":  # This copy has lost its tool support, and is taught the format that it had.
         assert model.detection.source == ("catalog" if expected else "taught")
@@ -66,7 +63,8 @@ def test_the_format_is_detected(path):
 
 @every_template
 def test_a_rendered_call_parses_back(path):
-    model, prober = load(path), prober_for(path.read_text(encoding="utf-8"))
+    model = real_model(path)
+    prober = model.prober
     probe = Probe((ProbeCall("abcdefgh1", "book_room", {"guest": "Ada", "nights": 2}),))
     if prober.renders_calls:
         sample = prober.sample(probe)
@@ -95,7 +93,7 @@ def test_two_rounds_of_calls_keep_every_word_in_order(path):
         result("call_1", [{"type": "text", "text": "Wlate"}]),
     ]
     for following in [], [says("assistant", "Wanswer"), says("user", "Wthanks")]:
-        prompt = load(path).prompt(messages + following, TOOLS)
+        prompt = real_model(path).prompt(messages + following, TOOLS)
         assert_in_order(prompt.text, "Wask", "Wmore", "Wbern", "Wsunny", "Wheadline", "Wtrains", "Wlate")
         assert_in_order(
             prompt.text, "Wnews", "Wheadline", "Wremark", "Wtrains", *(each["content"] for each in following)
@@ -126,7 +124,7 @@ def test_what_agents_send_is_taken_and_stays_in_place(path):
         result("unknown", "Worphan"),
         says("system", "Wlast"),
     ]
-    text = load(path).prompt(messages, TOOLS).text
+    text = real_model(path).prompt(messages, TOOLS).text
     assert_in_order(text, "Wone", "Wtwo")
     assert_in_order(text, "Whello", "Wask", "Wagain", "Wlate", "Wplan", "Wcut", "Werror", "Wbetween", "Wstop")
     assert_in_order(text, "Wplan", "Wremark", "Wstop", "Worphan", "Wlast")
@@ -146,14 +144,14 @@ def test_tools_with_any_schema_are_shown(path):
         {"type": "function", "function": {"name": "take_any", "parameters": {"properties": {"value": True}}}},
     ]
     for chosen in tools, tools[2:]:
-        text = load(path).prompt([says("user", "Go")], chosen).text
+        text = real_model(path).prompt([says("user", "Go")], chosen).text
         assert "take_any" in text
         assert ("plan_trip" in text) == ("ring_bell" in text) == (chosen is tools)
 
 
 @every_template
 def test_a_message_cannot_spell_a_turn(path):
-    model = load(path)
+    model = real_model(path)
 
     def prompt(text):
         messages = [says("user", f"a{text}"), calls(call("1", "search", query=f"b{text}")), result("1", f"c{text}")]
@@ -165,7 +163,7 @@ def test_a_message_cannot_spell_a_turn(path):
 
 def test_losses_are_listed():
     def losses(name):
-        return [loss.partition(":")[0] for loss in load(trl_template(name)).detection.losses]
+        return [loss.partition(":")[0] for loss in real_model(trl_template(name)).detection.losses]
 
     assert "a second call" in losses("gptoss")
     assert "a second call" in losses("llama3_1")

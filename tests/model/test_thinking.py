@@ -1,9 +1,9 @@
 import pytest
 
 import toolwire
-from tests.support.models import CHATML, says
+from tests.support.models import CHATML, real_model, says
 from tests.support.templates import trl_template
-from toolwire.model.loaded import load_model, model_from_template
+from toolwire.model.loaded import model_from_template
 
 ASK = [says("user", "Go")]
 
@@ -19,7 +19,7 @@ ASK = [says("user", "Go")]
     ],
 )
 def test_one_switch_sets_the_templates_own_option(name, on, off):
-    model = load_model(trl_template(name))
+    model = real_model(trl_template(name))
     assert model.render(ASK, thinking=True) == model.render(ASK, options=on) != model.render(ASK, options=off)
     assert model.render(ASK, thinking=False) == model.render(ASK, options=off) == model.prompt(ASK, effort="none").text
 
@@ -30,25 +30,25 @@ def test_a_budget_serves_as_the_switch():
 
 
 def test_an_option_given_by_name_wins_over_the_switch():
-    model = load_model(trl_template("qwen3"))
+    model = real_model(trl_template("qwen3"))
     assert model.render(ASK, thinking=False, options={"enable_thinking": True}) == model.render(ASK)
 
 
 def test_a_template_with_no_switch_says_so_and_thinks_as_little_as_it_can():
-    prompt = load_model(trl_template("gptoss")).prompt(ASK, thinking=False)
+    prompt = real_model(trl_template("gptoss")).prompt(ASK, thinking=False)
     assert "Reasoning: low" in prompt.text
     assert "no switch" in prompt.notes[0]
 
 
 def test_a_model_that_never_thinks_needs_no_switch():
-    assert load_model(trl_template("qwen2_5")).prompt(ASK, thinking=False).notes == []
+    assert real_model(trl_template("qwen2_5")).prompt(ASK, thinking=False).notes == []
 
 
 @pytest.mark.parametrize(
     ("effort", "used", "noted"), [("high", "high", 0), ("xhigh", "high", 1), ("minimal", "low", 1)]
 )
 def test_effort_becomes_the_nearest_that_the_template_knows(effort, used, noted):
-    prompt = load_model(trl_template("gptoss")).prompt(ASK, effort=effort)
+    prompt = real_model(trl_template("gptoss")).prompt(ASK, effort=effort)
     assert f"Reasoning: {used}\n" in prompt.text
     assert len(prompt.notes) == noted
 

@@ -1,14 +1,27 @@
 """Small model folders and conversations, made on the spot."""
 
+import functools
 import json
 
 from tests.support.templates import shared_index, trl_templates
+from toolwire.model.loaded import model_from_template
 
 REAL_TEMPLATES = [*trl_templates(), *shared_index()]
+EDGE_TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
 CHATML = (
     "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"
     "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
 )
+
+
+@functools.cache
+def model_of(source):
+    """Loading is the slow part of these tests, so they share one model for each template's text."""
+    return model_from_template(source, name="real", **EDGE_TOKENS)
+
+
+def real_model(path):
+    return model_of(path.read_text(encoding="utf-8"))
 
 
 def tool(name, description="A tool.", **types):

@@ -36,6 +36,8 @@ def detect(prober: Prober | None, files: ModelFiles) -> Detection:
         return _by_round_trip(prober, formats, files.response_template)
     if imported := _imported(files.response_template, remarks):
         return Detection(imported, "response_template", ["The checkpoint's response_template describes its calls."])
+    if prober and prober.garbled_call:
+        raise _unreadable(prober.garbled_call, remarks)
     if prober is None:
         if found := _by_markers(formats, "", files):
             return replace(found, evidence=["The model has no Jinja chat template.", *found.evidence, *remarks])
@@ -116,11 +118,7 @@ def _by_round_trip(prober: Prober, catalog: Sequence[Format], response_template:
         if best and not best[2].misread:
             break
     if best is None:
-        raise ModelError(
-            f"No format parses back the calls that this chat template renders. It writes a call as {render!r}. "
-            + "".join(f"{remark} " for remark in remarks)
-            + "Name a format, or a format file, with --format (format=)."
-        )
+        raise _unreadable(render, remarks)
     source, format, fit = best
     exact = len(PROBES) - len(_losses(fit))
     evidence = [
@@ -129,6 +127,14 @@ def _by_round_trip(prober: Prober, catalog: Sequence[Format], response_template:
     ]
     types = ["a value's type: 3 and \"3\" render alike, so the tool's schema decides"] * loses_types(prober)
     return Detection(format, source, [*evidence, *remarks], _losses(fit) + types)
+
+
+def _unreadable(render: str, remarks: list[str]) -> ModelError:
+    return ModelError(
+        f"No format parses back the calls that this chat template renders. It writes a call as {render[:1000]!r}. "
+        + "".join(f"{remark} " for remark in remarks)
+        + "Name a format, or a format file, with --format (format=)."
+    )
 
 
 def _opens(syntax: Syntax, render: str) -> bool:

@@ -1,6 +1,8 @@
 """What a template needs of a conversation, found by rendering small ones with sentinels in them."""
 
+import itertools
 import json
+import re
 import time
 from enum import Enum
 from typing import Any
@@ -13,10 +15,12 @@ from toolwire.model.data import Data, plain
 from toolwire.model.sandbox import Rejected, Template
 
 PROBING_SECONDS = 5.0  # Of CPU time, over all the probes of one template.
+_MAX_KEYS = 12
 ASK, AGAIN, ANSWER, SYSTEM, LATE = "Qask7", "Qagain7", "Qanswer7", "Qsystem7", "Qlate7"
 RESULT, THOUGHT, REMARK, ABOUT = "Qresult7", "Qthought7", "Qremark7", "Qabout7"
 _NAMES, _VALUES, _IDS = ("find_one", "find_two"), ("Qfirst7", "Qsecond7"), ("callAAAA1", "callBBBB2")
 _OWN_ROLES = ("environment", "ipython", "observation", "tool_results", "latest_reminder")
+_REASONING_KEY = re.compile(r"\w{0,20}(reason|think|thought|plan|analy|scratch)\w{0,20}", re.ASCII)
 _SCHEMA = {"type": "object", "properties": {"key": {"type": "string", "description": "A key"}}, "required": ["key"]}
 _TOOLS = [{"type": "function", "function": {"name": n, "description": ABOUT, "parameters": _SCHEMA}} for n in _NAMES]
 
@@ -67,6 +71,7 @@ class Habits:
         return {"role": role, "content": [{"type": "text", "text": text}] if self.needs_parts else text}
 
     def call_turn(self, calls: list[Data], empty: Empty) -> Data:
+        calls = [call | call["function"] for call in calls] if self.needs_flat_calls else calls
         turn = self.says("assistant", "") | {"tool_calls": calls}
         if empty is Empty.ABSENT:
             del turn["content"]
@@ -85,7 +90,8 @@ class Habits:
     def takes_inline_reasoning(self, format: Format) -> bool:
         """Whether the template expects reasoning inside the content, and adds no markers of its own round it."""
         closer = fill(format.reasoning.close).strip()
-        if not (format.reasoning.open and closer and closer in self.template.source):
+        opener = fill(format.reasoning.open).strip()
+        if not (opener and closer and (opener in self.template.source or closer in self.template.source)):
             return False
         if format.reasoning not in self._inline:
             turn = self.says("assistant", write_turn(format, ANSWER, THOUGHT, []))
@@ -147,18 +153,25 @@ class Habits:
         self.takes_objects, self.takes_text, self.takes_broken = True, False, False
         self.empties: tuple[Empty, ...] = (Empty.BLANK,)
         self.renders_calls = False
-        for arguments in value, spelled:
+        self.garbled_call = ""  # What the template prints for a call, where that does not hold the arguments.
+        for self.needs_flat_calls, arguments in itertools.product((False, True), (value, spelled)):
             texts = {empty: text for empty in Empty if (text := rendered(arguments, empty))}
             if texts:
                 # Some templates read the content only once another message follows.
                 result = self.says("tool", RESULT) | {"tool_call_id": _IDS[0], "name": _NAMES[0]}
-                turns = {empty: self.call_turn([self._call(0, arguments)], empty) for empty in texts}
-                texts = {e: text for e, text in texts.items() if self.attempt([self._ask, turns[e], result])} or texts
+                turn = {empty: self.call_turn([self._call(0, arguments)], empty) for empty in texts}
+                texts = {e: text for e, text in texts.items() if self.attempt([self._ask, turn[e], result])} or texts
                 # The shortest has neither the word None nor an empty pair of content markers.
                 ranked = sorted(texts, key=lambda empty: len(texts[empty]))
                 self.empties, self.renders_calls = tuple(ranked), True
                 break
         else:
+            self.needs_flat_calls = False
+            answer = self.says("assistant", ANSWER)
+            turns = answer, answer | {"tool_calls": [self._call(0)]}
+            usual, calling = (self.attempt([self._ask, turn], add_generation_prompt=False) for turn in turns)
+            if usual and calling and len(calling) > len(usual):
+                self.garbled_call = calling.partition(ASK)[2].replace(ANSWER, "")
             return
         as_object, as_text = (rendered(arguments, self.empties[0]) or "" for arguments in (value, spelled))
         self.takes_objects = bool(as_object) and not (repr(value) in as_object and spelled in as_text)
@@ -224,7 +237,9 @@ class Habits:
         turns = [(self.says("assistant", ANSWER), ANSWER)]
         turns += [(self._round()[0], "")] * self.renders_calls
         on = {"enable_thinking": True, "thinking": True, "thinking_mode": "thinking"}
-        places = [place for place in (*REASONING_KEYS, "tool_plan") if place in self.template.source]
+        words = self.template.strings | self.template.attributes
+        likely = sorted(word for word in words if _REASONING_KEY.fullmatch(word) and word not in REASONING_KEYS)
+        places = [*(key for key in REASONING_KEYS if key in words), *likely[:_MAX_KEYS]]
         found = []
         for turn, text in turns:
             for place in *places, "parts", "blocks":

@@ -215,7 +215,7 @@ class History:
                 for call in message.calls
             ]
             empty = Empty.BLANK if message.blank and Empty.BLANK in habits.empties else habits.empties[0]
-            data = data | {"tool_calls": calls} if message.text else habits.call_turn(calls, empty)
+            data = habits.call_turn(calls, empty) | (data if message.text else {})
         if message.role == "assistant" and (message.reasoning or blocks):
             data = habits.with_reasoning(data, message.reasoning, message.text, habits.reasoning_places)
         if message.answers:

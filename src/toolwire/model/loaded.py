@@ -46,7 +46,7 @@ class LoadedModel:
         chosen = None if format is None else get_format(format)
         self._for_tools, self._for_chat = _prompters(files)
         special = [text for text, token in files.added_tokens.items() if token.special]
-        self._prober = prober = Prober(self._for_tools, special) if self._for_tools else None
+        self.prober = prober = Prober(self._for_tools, special) if self._for_tools else None
         self.detection = given(chosen, prober) if chosen else detect(prober, files)
         if prober and not files.added_tokens:
             self.detection.losses.extend(
@@ -116,7 +116,7 @@ class LoadedModel:
 
     @cached_property
     def _control(self) -> ControlTokens:
-        source, skeleton = (self._prober.source, self._prober.skeleton()) if self._prober else ("", "")
+        source, skeleton = (self.prober.source, self.prober.skeleton()) if self.prober else ("", "")
         erased = self._for_tools.habits.template.erased if self._for_tools else ()
         named = [text for text in self._files.named_tokens.values() if is_markup(text)]
         return ControlTokens(
@@ -130,7 +130,7 @@ class LoadedModel:
             return self._encoder
 
     def _find_stop_markers(self) -> tuple[str, ...]:
-        shown = self._prober.stop_markers(self.format) if self._prober else ()
+        shown = self.prober.stop_markers(self.format) if self.prober else ()
         configured = [text for text, token in self.added_tokens.items() if token.id in self._files.stop_ids]
         # The catalog lists the end markers of a whole family, and the vocabulary tells which are this model's.
         trusted = not self.added_tokens and self.detection.source != "taught"

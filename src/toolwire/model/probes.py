@@ -66,6 +66,7 @@ class Prober:
         self.source, self.variables = self._habits.template.source, self._habits.template.variables
         self.eos_token: str = self._habits.template.tokens.get("eos_token", "")
         self.renders_calls, self.shows_tools = self._habits.renders_calls, self._habits.shows_tools
+        self.garbled_call = self._habits.garbled_call
         self._tokens = [token for token in tokens if token in self.source or token == self.eos_token]
         self._renders: dict[str, str | None] = {}
 

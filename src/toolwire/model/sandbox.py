@@ -257,6 +257,7 @@ class Template:
             tree = _ENVIRONMENT.parse(source)
             self.variables = frozenset(name.name for name in tree.find_all(nodes.Name) if name.ctx == "load")
             self.strings = frozenset(node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str))
+            self.attributes = frozenset(node.attr for node in tree.find_all(nodes.Getattr))
             self.erased = frozenset(_erased(tree))
             self._compiled = _ENVIRONMENT.from_string(_Guards().visit(tree).set_environment(_ENVIRONMENT))
         except jinja2.TemplateSyntaxError as cause:
