@@ -29,18 +29,19 @@ def _listed(node: Mapping[str, Any], keyword: str) -> list[Any]:
 class Schema:
     """The values that any of `nodes` allows. References are followed inside `root` only, and each node once."""
 
-    __slots__ = ("_nodes", "_root")
+    __slots__ = ("_nodes", "_plain", "_root")
 
     def __init__(self, node: object = None, root: object = None, *others: object) -> None:
         self._nodes = (node, *others)
         self._root = node if root is None else root
+        # Most schemas are one node that refers to no other, and need no search.
+        self._plain = node if isinstance(node, dict) and not others and _QUALIFIERS.isdisjoint(node) else None
 
     @property
     def types(self) -> Types:
         """JSON Schema's type names. `number` brings `integer` with it."""
-        match self._nodes:
-            case [{"type": str(name)} as node] if _QUALIFIERS.isdisjoint(node):
-                return _NAMED.get(name.lower())
+        if self._plain and isinstance(name := self._plain.get("type"), str):
+            return _NAMED.get(name.lower())
         known = [types for node in self._nodes if (types := self._types(node, {}, 0))]
         return frozenset().union(*known) or None
 
@@ -67,9 +68,8 @@ class Schema:
         return [node[keyword] for node in self._branches() if isinstance(node.get(keyword), OBJECT)]
 
     def _branches(self) -> list[Mapping[str, Any]]:
-        match self._nodes:
-            case [dict() as node] if _QUALIFIERS.isdisjoint(node):
-                return [node]
+        if self._plain:
+            return [self._plain]
         found: dict[int, Mapping[str, Any]] = {}
         waiting = list(self._nodes)
         while waiting:
