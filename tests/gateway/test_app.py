@@ -10,6 +10,7 @@ def test_the_model_is_listed_for_all_three_kinds_of_client():
     with gateway_for(served_model_name="team/house") as gateway:
         assert [model.id for model in gateway.openai().models.list()] == ["team/house"]
         assert [model.id for model in gateway.anthropic().models.list()] == ["team/house"]
+        assert gateway.anthropic().models.retrieve("any").created_at.tzinfo
         assert gateway.send("GET", "/v1/models").json()["models"] == []
         assert gateway.send("GET", "/v1/models/any/other").json()["id"] == "any/other"
         assert gateway.ask("chat", model=None).json()["model"] == "team/house"

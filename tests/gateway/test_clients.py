@@ -177,6 +177,25 @@ def test_no_client_runs_a_streamed_call_that_is_not_whole(gateway, client, damag
     assert asked == []
 
 
+@pytest.mark.parametrize("strict", [False, True])
+@pytest.mark.parametrize("cut", ["", '{"city": "Ro', '{"city": "Ro\\', '{"city": "Rome", ', '{"days": [1, {"a": 2'])
+def test_the_mark_of_a_cut_call_breaks_no_stream_helper_and_no_history(gateway, cut, strict):
+    gateway.upstream.say(Reply(BEGUN + cut, finish="length"))
+    client, asked = gateway.openai(), [{"role": "user", "content": QUESTION}]
+    request = {"model": "any", "messages": asked, "tools": [tool("chat", "weather", CITY, strict=strict)]}
+    with client.chat.completions.stream(**request) as events, pytest.raises(openai.LengthFinishReasonError) as caught:
+        events.get_final_completion()
+    assert caught.value.completion.choices[0].finish_reason == "length"
+    tools = [tool("responses", "weather", CITY, strict=strict)]
+    with client.responses.stream(model="any", input=asked, tools=tools) as events:
+        *_, delta, last = events
+    assert delta.snapshot.endswith("[cut short}") and last.type == "response.incomplete"
+    gateway.upstream.say("Sorry.")
+    made = {"type": "function_call", "call_id": "a", "name": "weather", "arguments": delta.snapshot}
+    result = {"type": "function_call_output", "call_id": "a", "output": "That is not JSON."}
+    assert client.responses.create(model="any", input=[*asked, made, result], tools=tools).output_text == "Sorry."
+
+
 class Place(BaseModel):
     city: str
 

@@ -175,6 +175,26 @@ def test_an_answer_that_is_cut_ends_as_length(gateway, api):
     assert gateway.ask(api, **answer_format(api, CITY)).finish == "length"
 
 
+@pytest.mark.parametrize("text", ['{"city": "Oslo"} is my answer, and', "[Thinking aloud] The city"])
+def test_prose_that_is_cut_is_no_answer_though_it_starts_with_a_bracket(gateway, constrained, api, stream, text):
+    for client in (gateway, constrained):
+        client.upstream.say(Reply(text, finish="length"))
+        answer = client.ask(api, stream=stream, **answer_format(api, CITY))
+        assert answer.finish is None and "not the JSON" in answer.error["message"]
+
+
+def test_a_miss_says_whether_the_engine_had_a_grammar(gateway, constrained, api, stream):
+    for fields in (required(api), answer_format(api, CITY)):
+        assert_unmet(gateway.ask(api, stream=stream, **fields), "takes no grammar")
+        assert_unmet(constrained.ask(api, stream=stream, **fields), "engine ignored our grammar")
+
+
+def test_a_response_format_is_refused_for_an_answer_that_has_begun(gateway):
+    begun = [{"role": "user", "content": "Where?"}, {"role": "assistant", "content": "{"}]
+    answer = gateway.ask("messages", messages=begun, **answer_format("messages", CITY))
+    assert answer.status == 400 and not gateway.upstream.exchanges
+
+
 def test_a_demand_that_cannot_be_met_is_refused_before_the_engine_is_asked(gateway, api):
     for fields, cause in [
         (named(api, "absent"), "'absent'"),

@@ -5,6 +5,7 @@ import hmac
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
+from datetime import UTC, datetime
 
 from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.datastructures import Headers
@@ -27,6 +28,7 @@ from toolwire.gateway.failures import Failure, as_failure, log
 from toolwire.gateway.job import Job, prepare
 from toolwire.gateway.metrics import Metrics
 from toolwire.gateway.pipeline import Pipeline
+from toolwire.gateway.request import Json
 from toolwire.gateway.settings import Settings
 
 RETRY_WAIT = 0.5  # Seconds between attempts to reach an upstream that is not up yet.
@@ -120,8 +122,13 @@ class Gateway:
         except Failure as failure:
             return _error_response(request.headers, failure)
         name = request.path_params.get("name") or self._model_name(pipeline)
-        card = {"id": name, "object": "model", "created": self._created, "owned_by": "toolwire"}
-        card |= {"type": "model", "display_name": name, "max_model_len": pipeline.engine.context_length}
+        card: Json = {"id": name, "object": "model", "created": self._created, "owned_by": "toolwire"}
+        card |= {
+            "type": "model",
+            "display_name": name,
+            "created_at": datetime.fromtimestamp(self._created, UTC).isoformat(),
+        }
+        card |= dict.fromkeys(("max_model_len", "max_input_tokens"), pipeline.engine.context_length)
         if request.path_params.get("name"):
             return JSONResponse(card)
         # Codex needs `models`. An entry there would replace its own instructions and tools, so there is none.

@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from toolwire.errors import InputError
 from toolwire.gateway.failures import Failure
 from toolwire.gateway.request import Request
-from toolwire.gateway.schemas import SchemaCheck
+from toolwire.gateway.schemas import SchemaCheck, begins_json
 from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Problem
 from toolwire.parsing.tools import Tool
 
 _FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
+_IGNORED_GRAMMAR = "Either the engine ignored our grammar, or the schema has a rule that the grammar does not enforce."
+_NO_GRAMMAR = "This engine takes no grammar, so nothing held the model to the demand. Another attempt may succeed."
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,8 @@ def read_demands(request: Request, tools: Mapping[str, Tool]) -> Demands | None:
                     raise
                 request.notes.append(f"{error} Its calls are not checked.")
     schema = request.response_schema
+    if schema is not None and request.continues:
+        raise InputError("A response format needs an answer from its start. End the messages with the user's turn.")
     answer = None if schema is None else SchemaCheck(schema, "The response format's schema")
     return Demands(forced, allowed, arguments, answer) if allowed is not None or arguments or answer else None
 
@@ -55,6 +59,7 @@ class Inspector:
 
     def __init__(self, demands: Demands, *, constrained: bool) -> None:
         self._demands = demands
+        self._cause = _IGNORED_GRAMMAR if constrained else _NO_GRAMMAR
         self._may_stream_answer = constrained and not demands.call
         self._holding = demands.call or demands.answer is not None
         self._content: list[str] = []
@@ -80,9 +85,9 @@ class Inspector:
                 case CallEnd(status="complete" | "truncated" as status):
                     self._called = True
                     if status == "complete" and (schema := self._demands.arguments.get(self._name)):
-                        _check(schema, "".join(self._arguments), f"The model's call to {self._name!r}")
+                        self._check(schema, "".join(self._arguments), f"The model's call to {self._name!r}")
                 case Problem(code="malformed_call") if self._demands.call or self._demands.arguments:
-                    raise _unmet("The model's call could not be read.")
+                    raise self._unmet("The model wrote something that cannot be read as a call.")
             passed.append(event)
         return passed
 
@@ -92,15 +97,15 @@ class Inspector:
         if self._called or (cut and not answer):
             return []
         if self._demands.call:
-            raise _unmet("tool_choice demanded a call, but the model made none.")
+            raise self._unmet("tool_choice demanded a call, but the model made none.")
         if self._demands.answer is None:
             return []
-        if cut and answer.startswith(("{", "[")):
+        if cut and begins_json(answer):
             return self._release()
         if self._holding and (fenced := _FENCED.fullmatch(answer)):
             answer = fenced[1].strip()
             self._content = [answer]
-        _check(self._demands.answer, answer, "The model's answer")
+        self._check(self._demands.answer, answer, "The model's answer")
         return self._release()
 
     def _answer_begins(self, text: str) -> bool:
@@ -111,7 +116,7 @@ class Inspector:
 
     def _start_call(self, name: str) -> None:
         if self._demands.allowed is not None and name not in self._demands.allowed:
-            raise _unmet(f"The model called {name!r}, which tool_choice does not allow.")
+            raise self._unmet(f"The model called {name!r}, which tool_choice does not allow.")
         self._name = name
         self._arguments.clear()
 
@@ -119,11 +124,9 @@ class Inspector:
         holding, self._holding = self._holding, False
         return [Content("".join(self._content))] if holding and self._content else []
 
+    def _check(self, schema: SchemaCheck, text: str, subject: str) -> None:
+        if fault := schema.fault(text):
+            raise self._unmet(f"{subject} {fault}")
 
-def _check(schema: SchemaCheck, text: str, subject: str) -> None:
-    if fault := schema.fault(text):
-        raise _unmet(f"{subject} {fault}")
-
-
-def _unmet(message: str) -> Failure:
-    return Failure(502, "unmet_demand", message)
+    def _unmet(self, message: str) -> Failure:
+        return Failure(502, "unmet_demand", f"{message} {self._cause}")

@@ -7,7 +7,6 @@ from langchain_core.utils.json import parse_partial_json
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from tests.support.gateway import CITY, call, gateway_for, question, think, tool
-from tests.support.templates import shared_template
 from tests.support.upstream import Reply
 from toolwire.gateway.apis.openai import cut_mark
 
@@ -45,14 +44,31 @@ def test_usage_is_streamed_only_on_request(gateway):
     assert (last["choices"], last["usage"]["total_tokens"]) == ([], 13)
 
 
-def test_ids_are_safe_and_unique_even_where_the_model_writes_its_own(stream):
+# The least that writes calls as Kimi K2 does, where the id is the only place that names the tool.
+KIMI_LIKE = (
+    "{{ tools | tojson }}{% for message in messages %}<|im_{{ message.role }}|>"
+    "{{ message.tool_call_id or '' }}{{ message.content or '' }}"
+    "{% if message.tool_calls %}<|tool_calls_section_begin|>{% for made in message.tool_calls %}"
+    "<|tool_call_begin|>{{ made.id }}<|tool_call_argument_begin|>{{ made.function.arguments | tojson }}"
+    "<|tool_call_end|>{% endfor %}<|tool_calls_section_end|>{% endif %}<|im_end|>{% endfor %}"
+    "{% if add_generation_prompt %}<|im_assistant|>{% endif %}"
+)
+
+
+def test_ids_are_safe_and_unique_and_the_model_gets_its_own_back(tmp_path, stream):
+    (template := tmp_path / "template.jinja").write_text(KIMI_LIKE)
     text = "<|tool_calls_section_begin|><|tool_call_begin|>functions.weather.get:0<|tool_call_argument_begin|>{}"
-    with gateway_for(shared_template("Kimi-K2-Instruct")) as kimi:
+    tools = [tool("chat", "weather.get", {})]
+    with gateway_for(template) as kimi:
         kimi.upstream.say(text + "<|tool_call_end|><|tool_calls_section_end|>")
-        answers = [kimi.ask("chat", stream=stream, tools=[tool("chat", "weather.get", {})]) for _ in range(2)]
-    ids = {id for answer in answers for id in re.findall(r'"id":"(call_[A-Za-z0-9]+)"', answer.text)}
-    assert len(ids) == 2
+        answers = [kimi.ask("chat", stream=stream, tools=tools) for _ in range(2)]
+        first, second = (re.search(r'"id":"(call_[A-Za-z0-9]+)"', answer.text)[1] for answer in answers)
+        made = {"id": first, "type": "function", "function": {"name": "weather.get", "arguments": "{}"}}
+        turn = [{"role": "assistant", "tool_calls": [made]}, {"role": "tool", "tool_call_id": first, "content": "Sun"}]
+        kimi.ask("chat", messages=[{"role": "user", "content": "Hello"}, *turn], tools=tools)
+    assert first != second
     assert all('"name":"weather.get"' in answer.text and "functions." not in answer.text for answer in answers)
+    assert text in kimi.sent["prompt"] and "<|im_tool|>functions.weather.get:0Sun" in kimi.sent["prompt"]
 
 
 def test_several_choices_are_generated_apart_with_seeds_of_their_own(gateway):
@@ -82,6 +98,14 @@ def test_what_cannot_be_honoured_is_reported(gateway):
     notes = gateway.ask("chat", logprobs=True, store=False, echo=True, prompt="mine").extension["notes"]
     assert [re.search("`(.*)`", note)[1] for note in notes] == ["logprobs", "echo", "prompt"]
     assert "echo" not in gateway.sent and gateway.sent["prompt"] != "mine"
+
+
+def test_another_servers_chat_switch_is_reported_unless_it_changes_nothing(gateway):
+    switches = {"add_generation_prompt": False, "enable_thinking": False, "thinking": {"type": "disabled"}}
+    notes = gateway.ask("chat", **switches).extension["notes"]
+    assert [re.search("`(.*)`", note)[1] for note in notes] == list(switches)
+    assert not switches.keys() & gateway.sent.keys()
+    assert gateway.ask("chat", add_generation_prompt=True, modalities=["text"], top_logprobs=0).extension is None
 
 
 @pytest.mark.parametrize("off", [{"reasoning_effort": "none"}, {"chat_template_kwargs": {"enable_thinking": False}}])

@@ -30,12 +30,15 @@ _REFUSED = {
     "function_call": "Send `tool_choice` instead.",
     "audio": "This server writes only text.",
 }
-# Unknown fields go to the engine. These must not: they mean nothing to a completions endpoint, or their answer
-# would not survive parsing.
-_IGNORED = frozenset(
-    {"logprobs", "top_logprobs", "modalities", "moderation", "prediction", "store", "verbosity", "web_search_options"}
-    | {"chat_template", "documents"}
-)
+# Unknown fields go to the engine. These must not: a completions endpoint would ignore them without a word, or their
+# answer would not survive parsing. Each has the value that asks for what happens anyway.
+_IGNORED: Json = {
+    **dict.fromkeys(("logprobs", "top_logprobs", "store"), False),
+    **dict.fromkeys(("add_generation_prompt", "include_reasoning", "separate_reasoning", "stream_reasoning"), True),
+    **dict.fromkeys(("moderation", "prediction", "verbosity", "web_search_options", "chat_template", "documents")),
+    **dict.fromkeys(("reasoning", "thinking", "enable_thinking", "reasoning_format")),
+    "modalities": ["text"],
+}
 
 
 class _Function(Struct):
@@ -87,6 +90,8 @@ class Chat(Api):
         for name, advice in _REFUSED.items():
             if others.pop(name, None):
                 raise InputError(f"`{name}` is not supported. {advice}")
+        if read.continue_final_message:
+            others.pop("add_generation_prompt", None)  # vLLM's clients must turn it off to continue.
         self.request = Request(
             **read.shared_fields(default_model),
             messages=[_message(message, f"messages[{at}]") for at, message in enumerate(read.messages)],
@@ -100,7 +105,7 @@ class Chat(Api):
             thinking=openai.thinking_for(read.reasoning_effort),
             effort=read.reasoning_effort,
             continues=bool(read.continue_final_message),
-            notes=ignored(name for name, value in others.items() if value and name in _IGNORED),
+            notes=ignored(name for name, value in others.items() if value != _IGNORED.get(name, value)),
         )
         self._include_usage = bool(read.stream_options and read.stream_options.include_usage)
         self._identity = {"id": new_id("chatcmpl-"), "created": int(time.time()), "model": self.request.model}
