@@ -180,5 +180,6 @@ def test_a_marker_inside_a_turn_is_never_a_stop(tmp_path):
 def test_the_syntax_that_the_template_renders_is_the_one_written():
     array = "{{ c.function|tojson }}{{ ', ' if not loop.last }}"
     model = model_from_template(template_writing(array, "[TOOL_CALLS][", "]"), name="older")
-    assert model.format == toolwire.get_format("mistral")
-    assert model.wire_format.calls[0].array
+    turn = toolwire.Turn(tool_calls=[toolwire.ToolCall("1", "search", "{}")])
+    assert set(model.format.calls) == set(toolwire.get_format("mistral").calls)
+    assert toolwire.write(turn, model.format).startswith("[TOOL_CALLS][{")

@@ -130,6 +130,7 @@ def test_reasoning_reaches_a_template_that_takes_only_blocks():
     ("messages", "warning"),
     [
         ([ASK, says("assistant", "Yes", reasoning="Hm"), ASK], "no place for past reasoning"),
+        ([says("user", "Hi", name="Ada")], "user's name"),
         ([ASK, result("gone", "Found")], "answers no earlier call"),
         ([ASK, calls({"function": {"name": "search", "arguments": "[1]"}})], "not a JSON object"),
         ([ASK, calls(call("1", "f")), result("1", [{"type": "image_url", "image_url": {}}])], "replaced by a note"),
@@ -229,3 +230,8 @@ def test_reasoning_reaches_a_key_that_only_this_template_has(key):
 def test_reasoning_goes_into_the_content_where_the_template_only_ever_opens_it():
     turn = calls(call("1", "search", query="x"), reasoning_content="Pondering")
     assert "<think>\nPondering\n</think>" in trl("olmo3_think").render([ASK, turn, result("1", "Found")], TOOLS)
+
+
+def test_leading_system_messages_stay_apart_where_the_template_takes_them():
+    prompt = trl("mistral_medium_3_5").render([says("system", "One"), says("developer", "Two"), ASK])
+    assert "One[/SYSTEM_PROMPT][SYSTEM_PROMPT]Two" in prompt

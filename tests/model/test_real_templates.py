@@ -106,7 +106,8 @@ def test_two_rounds_of_calls_keep_every_word_in_order(path):
 
 
 @every_template
-def test_what_agents_send_is_taken_and_stays_in_place(path):
+@pytest.mark.parametrize("tools", [TOOLS, None], ids=["tools", "no tools"])
+def test_what_agents_send_is_taken_and_stays_in_place(path, tools):
     broken = {"id": "x", "type": "function", "function": {"name": "search", "arguments": '{"query": "Wcut'}}
     messages = [
         says("system", "Wone"),
@@ -124,7 +125,7 @@ def test_what_agents_send_is_taken_and_stays_in_place(path):
         result("unknown", "Worphan"),
         says("system", "Wlast"),
     ]
-    text = real_model(path).prompt(messages, TOOLS).text
+    text = real_model(path).prompt(messages, tools).text
     assert_in_order(text, "Wone", "Wtwo")
     assert_in_order(text, "Whello", "Wask", "Wagain", "Wlate", "Wplan", "Wcut", "Werror", "Wbetween", "Wstop")
     assert_in_order(text, "Wplan", "Wremark", "Wstop", "Worphan", "Wlast")

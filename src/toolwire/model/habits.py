@@ -225,7 +225,8 @@ class Habits:
             if role in self.template.strings
             and in_order(self.attempt([self._ask, answer, self.says(role, LATE)]), LATE)
         ]
-        self.takes_two_systems = in_order(self.attempt([system, self.says("system", LATE), self._ask]), SYSTEM, LATE)
+        systems = [self.says("system", text) for text in (SYSTEM, LATE, REMARK)]
+        self.takes_many_systems = in_order(self.attempt([*systems, self._ask]), SYSTEM, LATE, REMARK)
 
     def _find_reasoning(self) -> None:
         def rendered(turn: Data, place: str, text: str, **options: Any) -> str | None:

@@ -170,7 +170,7 @@ class History:
             if message.role not in (habits.late_roles if position else habits.first_roles):
                 message.role = "system"
         takes_system = habits.takes_system_before_result if rest and rest[-1].role == "tool" else habits.takes_system
-        if instructions or not takes_system or (count > 1 and not (habits.takes_two_systems and habits.late_roles)):
+        if instructions or not takes_system or (count > 1 and not habits.takes_many_systems):
             text = _joined(*(message.text for message in leading), instructions)
             leading = [replace(leading[0], text=text) if leading else Message("system", text)]
         if takes_system:

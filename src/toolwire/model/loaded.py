@@ -54,13 +54,12 @@ class LoadedModel:
                 for name in ("bos_token", "eos_token")
                 if name in prober.variables and name not in files.named_tokens
             )
-        self.format = self.detection.format
+        self.format = rendered_first(self.detection.format, prober) if prober else self.detection.format
         self.stop_markers = self._find_stop_markers()
-        wire = rendered_first(self.format, prober) if prober else self.format
         self.wire_format = replace(
-            wire,
-            calls=(*wire.calls, *(syntax for rival in self.detection.rivals for syntax in rival.calls)),
-            end=tuple(dict.fromkeys((*wire.end, *self.stop_markers))),
+            self.format,
+            calls=(*self.format.calls, *(syntax for rival in self.detection.rivals for syntax in rival.calls)),
+            end=tuple(dict.fromkeys((*self.format.end, *self.stop_markers))),
         )
         self.stop_ids = self._find_stop_ids()
         markers = "\n".join([inner_text(self.wire_format), *self.wire_format.end, *self.wire_format.run_on])

@@ -5,6 +5,7 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 from toolwire.errors import InputError
@@ -21,6 +22,7 @@ from toolwire.parsing.tools import read_tools
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _WORD = re.compile(r"[A-Za-z0-9]{4,24}|[^\W\d_a-zA-Z]{2,8}")
+_MAX_NAMES = 8  # Each costs a search of the prompt.
 _END = secrets.token_hex(12)
 
 
@@ -85,16 +87,18 @@ class Prompter:
 
     def _offers(self, tools: list[Data], voice: Voice) -> Iterator[_Offer]:
         """Templates that walk a schema by hand trip over a missing description, or a keyword that they do not know."""
-        none = plain(self.habits.no_tools)
+        notes: tuple[str, ...] = ()
         if not tools:
-            yield _Offer(none)
+            instructions = ""
         elif voice.taught or not self.habits.shows_tools:
-            yield _Offer(none, describe_tools(tools, voice.format))
+            instructions = describe_tools(tools, voice.format)
         else:
             yield _Offer(tools)
             yield _Offer([_completed(tool) for tool in tools])
-            note = "The chat template cannot print these tools, so the system prompt lists them."
-            yield _Offer(none, describe_tools(tools, voice.format), (note,))
+            instructions = describe_tools(tools, voice.format)
+            notes = ("The chat template cannot print these tools, so the system prompt lists them.",)
+        yield _Offer(plain(self.habits.no_tools), instructions, notes)
+        yield _Offer([], instructions, notes)  # Some take null for no tools only until there is a system prompt.
 
     def _options(self, request: Request, voice: Voice) -> Data:
         if not isinstance(request.options, Mapping | None):
@@ -120,6 +124,9 @@ class Prompter:
             if _END not in prompt:
                 raise InputError("The chat template does not print the last message, so it cannot be continued.")
             prompt = prompt.rpartition(_END)[0].replace(_END, "")
+        names = {str(message.extra.get("name", "")) for message in messages if message.role == "user"}
+        if any(name not in prompt for name in islice(names, _MAX_NAMES)):
+            notes.append("This chat template has no place for a user's name, so it is left out.")
         position = 0
         for role, word in witnesses:
             # Searching on from the previous message keeps this linear.
