@@ -43,6 +43,7 @@ VALUES = {
         [{"kind": "circle", "text": "a"}],
     ),
     "nullable": ({"anyOf": [INTEGER, {"type": "null"}]}, [7, None], ["x", True]),
+    "undefined": ({"anyOf": [{"not": {}}, {"type": "boolean"}]}, [True], [7]),
     "listed": (
         {"enum": ['a"b', "c\\d", "it's", "/x/ | %json {", "é\n😀", "a<b", "a", 2.5, False]},
         ['a"b', "c\\d", "it's", "/x/ | %json {", "é\n😀", "a<b", "a", 2.5, False],
@@ -115,12 +116,35 @@ def test_names_and_keys_with_grammar_syntax_stay_text(backend, format):
     assert {call.name for call in grammar.walked_calls(0)} == {name}
 
 
-def test_arguments_come_as_declared_or_sorted(backend):
-    keys = ["b", "C", "a"]
+def test_arguments_come_as_declared_or_required_first_or_sorted(backend):
+    keys = ["b", "D", "a", "c"]
     for format in ("hermes", "gemma4", "glm"):
-        grammar = Constraint(backend, format, [tool("f", dict.fromkeys(keys, INTEGER))])
-        for order in (keys, sorted(keys), sorted(keys, key=str.lower)):
+        grammar = Constraint(backend, format, [tool("f", dict.fromkeys(keys, INTEGER), ["c", "D"])])
+        for order in (keys, "Dcba", sorted(keys), sorted(keys, key=str.lower)):
             assert grammar.accepts(written(format, ("f", dict.fromkeys(order, 1))))
+
+
+@pytest.mark.parametrize("format", ["hermes", "olmo3", "glm"])
+def test_tools_that_look_alike_keep_their_own_schemas(backend, format):
+    def alike(name, constant, required):
+        properties = {"a": NODE, "b": {"const": constant}, "c": INTEGER}
+        return tool(name, properties, required, **{"$defs": {"node": {"const": constant}}})
+
+    grammar = Constraint(backend, format, [alike("f", 1, []), alike("g", True, ["c"])])
+    assert grammar.accepts(written(format, ("f", {"a": 1, "b": 1}), ("g", {"a": True, "b": True, "c": 0})))
+    for wrong in ({"a": 1, "c": 0}, {"b": 1, "c": 0}, {"a": True}):
+        assert not grammar.accepts(written(format, ("g", wrong)))
+
+
+def test_an_empty_tag_is_null_only_where_no_container_may_stand(backend):
+    tools = [
+        tool(name, {"a": {"anyOf": [kind, {"type": "null"}]}}) for name, kind in (("f", INTEGER), ("g", shape("x")))
+    ]
+    grammar = Constraint(backend, "minimax_m3", tools)
+    plain, nested = (written("minimax_m3", (name, {"a": None})) for name in "fg")
+    assert grammar.accepts(plain.replace("null", ""))
+    assert grammar.accepts(nested)
+    assert not grammar.accepts(nested.replace("null", ""))
 
 
 def test_the_arguments_may_be_a_reference_or_a_union(backend):

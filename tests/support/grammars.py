@@ -121,7 +121,12 @@ class Constraint:
         """A function that takes a token, and one that gives the tokens allowed next."""
         if self.syntax == "lark":
             matcher = self._fresh.deep_copy()
-            take = matcher.consume_token
+
+            def take(id):
+                # `consume_token` builds a backtrace for each refusal, and takes a crash for one.
+                taken = matcher.try_consume_tokens([id])
+                assert not matcher.is_error(), matcher.get_error().partition("\n")[0]
+                return taken
 
             def mask():
                 bits = matcher.compute_bitmask()

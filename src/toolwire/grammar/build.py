@@ -16,9 +16,9 @@ from toolwire.grammar import gbnf, lark, structural_tag
 from toolwire.grammar.calls import Calls, triggers
 from toolwire.grammar.choice import Mode, ToolChoice, read_choice
 from toolwire.grammar.schema import DEEPEST, simplify
-from toolwire.grammar.shapes import Document
+from toolwire.grammar.shapes import Document, Pool
 from toolwire.grammar.turn import Start, Turn, start_after
-from toolwire.grammar.values import json_value
+from toolwire.grammar.values import JsonValues
 from toolwire.parsing.events import ToolCall
 from toolwire.parsing.parser import parse
 from toolwire.parsing.tools import Tools, read_tools
@@ -116,17 +116,18 @@ def _build(
 ) -> Grammar:
     compiles = _COMPILES[syntax]
     documents: list[Document] = []
+    pool = Pool()
     calls = answer = None
     if mode != "none":
-        tools = {name: simplify(schema, f"tool {name!r}", arguments=True) for name, schema in schemas}
+        tools = {name: simplify(schema, f"tool {name!r}", pool, arguments=True) for name, schema in schemas}
         documents += tools.values()
         for name in tools:
             _check_name(format, name)
-        calls = Calls(format, tools, parallel, compiles).node()
+        calls = Calls(format, tools, pool, parallel, compiles).node()
     if answer_schema is not None and mode != "required":
-        document = simplify(answer_schema, "response_schema", arguments=False)
+        document = simplify(answer_schema, "response_schema", pool, arguments=False)
         documents.append(document)
-        answer = json_value(document, compiles)
+        answer = JsonValues(pool, compiles).value(document)
     free = mode != "required" and answer is None
     root = Turn(format, start, triggers(format, [name for name, _ in schemas]), free=free).node(calls, answer)
     if syntax == "lark":

@@ -1,17 +1,16 @@
 """The calls of a turn, in each of the ways that its format writes them."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 
 from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Marker, Pair, Syntax, TaggedBody, holes, split_holes
 from toolwire.grammar.literals import COMMA, Dialect, Literals
 from toolwire.grammar.markers import marker, offered, present, spaced, spell, stems
-from toolwire.grammar.shapes import Document
+from toolwire.grammar.shapes import Document, Pool
 from toolwire.grammar.tags import Tags, attribute
 from toolwire.grammar.tree import GAP, INDENT, Node, choice, lexeme, optional, repeat, sequence
-from toolwire.grammar.values import Compiles, json_value
+from toolwire.grammar.values import Compiles, JsonValues
 
 
 def next_message(format: Format, closed_by: Marker = ()) -> Node:
@@ -52,7 +51,10 @@ def triggers(format: Format, names: list[str]) -> Marker:
 
 
 class Calls:
-    def __init__(self, format: Format, tools: Mapping[str, Document], parallel: bool, compiles: Compiles) -> None:
+    def __init__(
+        self, format: Format, tools: Mapping[str, Document], pool: Pool, parallel: bool, compiles: Compiles
+    ) -> None:
+        self._pool = pool
         self._format, self._tools, self._parallel, self._compiles = format, tools, parallel, compiles
         self._arguments: dict[object, dict[str, Node]] = {}
 
@@ -102,15 +104,18 @@ class Calls:
         """Each tool's arguments, made once for all of the syntaxes that write them alike."""
         body = LiteralBody() if isinstance(syntax.body, EnvelopeBody) else syntax.body
         if body not in self._arguments:
-            build = Tags(body, syntax.call).arguments if isinstance(body, TaggedBody) else partial(self._literal, body)
-            self._arguments[body] = {name: build(tool) for name, tool in self._tools.items()}
+            lower = self._lowering(body, syntax.call)
+            self._arguments[body] = {name: lower(tool) for name, tool in self._tools.items()}
         return self._arguments[body]
 
-    def _literal(self, body: LiteralBody, tool: Document) -> Node:
+    def _lowering(self, body: LiteralBody | TaggedBody, call: Pair) -> Callable[[Document], Node]:
+        if isinstance(body, TaggedBody):
+            return Tags(self._pool, body, call).arguments
         if body.dialect == "json":
-            return json_value(tool, self._compiles)
-        literals = Literals(tool, Dialect(True, body.quote if body.dialect == "braces" else "", body.quotes_all))
-        return choice([literals.object(shape, keywords=body.dialect == "python") for shape in tool.options(tool.root)])
+            return JsonValues(self._pool, self._compiles).value
+        keywords = body.dialect == "python"
+        literals = Literals(self._pool, Dialect(True, "" if keywords else body.quote, body.quotes_all))
+        return lambda tool: choice([literals.object(shape, keywords=keywords) for shape in tool.options(tool.root)])
 
 
 def _envelope(body: EnvelopeBody, tools: Mapping[str, Node]) -> Node:

@@ -1,7 +1,6 @@
 """Reading a schema's keywords: types and the bounds on scalars, and the list of those that go unenforced."""
 
 import math
-from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any, NamedTuple
 
@@ -26,11 +25,8 @@ class Part(NamedTuple):
     node: Any
     path: str
 
-    def below(self, *steps: str | int) -> "Part":
-        node, path = self
-        for step in steps:
-            node, path = node[step], f"{path}/{step}"
-        return Part(node, path)
+    def below(self, index: int) -> "Part":
+        return Part(self.node[index], f"{self.path}/{index}")
 
 
 class Keywords:
@@ -43,14 +39,15 @@ class Keywords:
     def report(self, path: str, keyword: str) -> None:
         self.unenforced[f"{self.subject}: {keyword} at {path}"] = None
 
-    def read(self, parts: list[Part], keyword: str, *kinds: type) -> Iterator[Part]:
+    def read(self, parts: list[Part], keyword: str, *kinds: type) -> list[Part]:
         """The keyword's value in each part that has it. A malformed one is reported."""
-        for part in parts:
-            if keyword in part.node:
-                if type(part.node[keyword]) in kinds:
-                    yield part.below(keyword)
-                elif part.node[keyword] is not None:
-                    self.report(part.path, keyword)
+        found = []
+        for node, path in parts:
+            if type(value := node.get(keyword)) in kinds:
+                found.append(Part(value, f"{path}/{keyword}"))
+            elif value is not None:
+                self.report(path, keyword)
+        return found
 
     def types(self, parts: list[Part]) -> list[str] | None:
         kinds = None

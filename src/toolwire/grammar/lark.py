@@ -25,6 +25,7 @@ from toolwire.grammar.tree import (
 )
 
 _JSON_OPTIONS = {"whitespace_pattern": f"{BLANK}{{1,{LONGEST_INDENT}}}", "json_allow_general_unicode_escapes": True}
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _ANYTHING = "/(?s:.*)/"
 
 
@@ -73,7 +74,7 @@ class _Printer:
             printed = f"r{len(self._pending)}"
             self._pending.append((printed, node.body))
         elif type(node) is Json:
-            printed = self._name("j", "%json " + json.dumps(node.schema | {"x-guidance": _JSON_OPTIONS}))
+            printed = self._name("j", "%json " + _encode(node.schema | {"x-guidance": _JSON_OPTIONS}))
         elif type(node) is Prose:
             printed = self._rule(_absorb(node.then, "", node.text)[0] or "")
         else:

@@ -5,9 +5,10 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from json.encoder import encode_basestring
+from typing import NamedTuple
 
 from toolwire.grammar.numbers import number
-from toolwire.grammar.shapes import ANY_VALUE, Document, Shape, key_orders
+from toolwire.grammar.shapes import ANY_VALUE, Pool, Shape, key_orders
 from toolwire.grammar.strings import CONTROL, other_key, quoted, raw, starts
 from toolwire.grammar.tree import (
     INDENT,
@@ -46,6 +47,11 @@ class Dialect:
         return "\"'" if self.python else '"'
 
 
+class _Member(NamedTuple):
+    alone: Node
+    optional_after_comma: Node
+
+
 def scalar(shape: Shape, python: bool) -> Node:
     """A number or a constant. Strings among an enum's values are left out."""
     if "enum" in shape:
@@ -69,11 +75,12 @@ def _string(dialect: Dialect, keywords: tuple[tuple[str, object], ...]) -> Node:
 
 
 class Literals:
-    def __init__(self, document: Document, dialect: Dialect) -> None:
-        self._document, self._dialect = document, dialect
+    def __init__(self, pool: Pool, dialect: Dialect) -> None:
+        self._pool, self._dialect = pool, dialect
         self._quotes: list[Node] = [Markup(dialect.raw_quote)] if dialect.raw_quote else [*dialect.quotes]
         self._rules: dict[str, Rule] = {}
         self._values: dict[int, Node] = {}
+        self._members: dict[tuple[str, int, bool], _Member] = {}
         self._printed: Literals | None = None
 
     def value(self, shape: Shape) -> Node:
@@ -86,7 +93,7 @@ class Literals:
             name = shape.get("$ref", "")
             if name not in self._rules:
                 rule = self._rules[name] = Rule()
-                targets = [self._document.target(shape)] if shape else ANY_VALUE
+                targets = [self._pool.target(shape)] if shape else ANY_VALUE
                 rule.body = choice([self.value(target) for target in targets])
             return self._rules[name]
         if "anyOf" in shape:
@@ -108,10 +115,12 @@ class Literals:
         """With `keywords`, as the arguments of a Python call."""
         opener, assign, closer = "(=)" if keywords else "{:}"
         bare = keywords or bool(self._dialect.raw_quote)
-        members = {
-            key: sequence(self._key(key, assign, bare), INDENT, self._member_value(value))
-            for key, value in shape["properties"].items()
-        }
+        members: dict[str, _Member] = {}
+        for key, value in shape["properties"].items():
+            if (member := self._members.get((key, id(value), keywords))) is None:
+                first = sequence(self._key(key, assign, bare), INDENT, self._member_value(value))
+                member = self._members[key, id(value), keywords] = _Member(first, optional(sequence(COMMA, first)))
+            members[key] = member
         other: Node = ""
         if (others := shape["additionalProperties"]) is not False:
             plain = ~(CONTROL | one_of(self._dialect.quotes + "\\") | starts(self._dialect.closers))
@@ -119,7 +128,7 @@ class Literals:
             spellings = [name] * bare + self._in_quotes(name) * (not keywords)
             other = sequence(lexeme(choice(spellings), assign), INDENT, self._member_value(others))
         required = set(shape["required"])
-        inside = choice([_in_order([(members[k], k in required) for k in keys], other) for keys in key_orders(members)])
+        inside = choice([_in_order([(members[k], k in required) for k in keys], other) for keys in key_orders(shape)])
         filled = sequence(INDENT, inside) if inside != "" else ""
         return Rule(sequence(opener, filled if required else optional(filled), INDENT, closer))
 
@@ -135,7 +144,7 @@ class Literals:
         value, dialect = self.value(shape), self._dialect
         if not dialect.quotes_all or "enum" in shape:
             return value
-        options = self._document.options(shape)
+        options = self._pool.options(shape)
         if any(option.get("type") == "string" or "enum" in option for option in options):
             return value
         spellings = [value]
@@ -143,7 +152,7 @@ class Literals:
             if option["type"] not in ("array", "object"):
                 spellings.append(lexeme(choice(self._in_quotes(scalar(option, python=True)))))
             elif dialect.raw_quote:
-                self._printed = self._printed or Literals(self._document, Dialect(True, closers=(dialect.raw_quote,)))
+                self._printed = self._printed or Literals(self._pool, Dialect(True, closers=(dialect.raw_quote,)))
                 spellings += self._in_quotes(self._printed.value(option))
         return choice(spellings)
 
@@ -170,15 +179,15 @@ class Literals:
         return [sequence(quote, inside, quote) for quote in self._quotes]
 
 
-def _in_order(members: list[tuple[Node, bool]], other: Node) -> Node:
+def _in_order(members: list[tuple[_Member, bool]], other: Node) -> Node:
     """At least one member, with commas between. Each may come first until a required one was passed."""
     rest = repeat(sequence(COMMA, other)) if other != "" else ""
     firsts = [sequence(other, rest)] if other != "" else []
-    for member, required in reversed(members):
+    for (member, later), required in reversed(members):
         if required:
             firsts = [sequence(member, rest)]
             rest = Rule(sequence(COMMA, firsts[0]))
         else:
             firsts.append(sequence(member, rest))
-            rest = Rule(sequence(optional(sequence(COMMA, member)), rest))
+            rest = Rule(sequence(later, rest))
     return choice(firsts)

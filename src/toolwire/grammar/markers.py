@@ -39,7 +39,17 @@ def offered(marker: Marker) -> Marker:
 
 
 def marker(spellings: Marker, values: Mapping[str, Node] = {}) -> Node:
-    return lexeme(choice([spell(spelling, values) for spelling in offered(spellings)]))
+    return lexeme(choice([sequence(spell(head, values), tails) for head, tails in _by_head(spellings)]))
+
+
+@lru_cache(1024)
+def _by_head(spellings: Marker) -> list[tuple[str, Node]]:
+    """Spellings that differ only after their last hole share the part up to there, which is made for each tool."""
+    tails: dict[str, list[Node]] = {}
+    for spelling in map(str.strip, offered(spellings)):
+        tail = split_holes(spelling)[-1]
+        tails.setdefault(spelling.removesuffix(tail), []).append(sequence(*_pieces(tail)))
+    return [(head, choice(nodes)) for head, nodes in tails.items()]
 
 
 def present(spellings: Marker) -> Marker:

@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from toolwire.errors import InputError
 from toolwire.grammar.keywords import KEYWORDS, Keywords, Part, given
-from toolwire.grammar.shapes import DEFINITIONS, Document, Shape, constant, type_of
+from toolwire.grammar.shapes import DEFINITIONS, Document, Pool, Shape, constant, type_of
 
 DEEPEST = 40  # llguidance reads JSON that is 128 deep, and a level can take three.
 _STEPS_A_CHARACTER = 2  # Merging can multiply a schema. The work allowed grows only with its length.
@@ -20,19 +20,22 @@ _NEVER_ENFORCED = {
 _APPLICATORS = {"$ref", "allOf", "anyOf", "oneOf"}
 _CONSTRAINTS = {"type", "enum", "const", *_TYPE_OF_KEYWORD, *_NEVER_ENFORCED}
 _BEYOND_ONE_TYPE = {*_NEVER_ENFORCED, *_APPLICATORS, "enum", "const", "nullable"}
+_KEYWORDS = _CONSTRAINTS | _BEYOND_ONE_TYPE
+_SCALARS: dict[str, Shape] = {kind: {"type": kind} for kind in KEYWORDS.keys() - {"object", "array"}}
 _OBJECT = {"type": "object"}
 
 
-def simplify(text: str, subject: str, *, arguments: bool) -> Document:
+def simplify(text: str, subject: str, pool: Pool, *, arguments: bool) -> Document:
     """The schema in this JSON text. `subject` names it in messages. A tool's `arguments` are always an object."""
     schema = json.loads(text)
-    simplifier = _Simplifier(schema, subject, 1000 + _STEPS_A_CHARACTER * len(text), arguments)
+    simplifier = _Simplifier(schema, subject, pool, 1000 + _STEPS_A_CHARACTER * len(text), arguments)
     untyped = arguments and _sole_type(schema) != "object"
     root = simplifier.meet([Part(schema, "#"), *([Part(_OBJECT, "#")] if untyped else [])], 0)
     if root is None:
         raise InputError(f"{subject}: no {'object' if arguments else 'value'} fits the schema. Correct the schema.")
     document = Document(root, simplifier.definitions, simplifier.unenforced)
     document.check_recursion(subject)
+    pool.definitions |= document.definitions
     for path, branches in simplifier.exclusive:
         if not document.are_disjoint(branches):
             simplifier.report(path, "oneOf")
@@ -40,9 +43,9 @@ def simplify(text: str, subject: str, *, arguments: bool) -> Document:
 
 
 class _Simplifier(Keywords):
-    def __init__(self, root: Any, subject: str, steps: int, arguments: bool) -> None:
+    def __init__(self, root: Any, subject: str, pool: Pool, steps: int, arguments: bool) -> None:
         super().__init__(subject)
-        self.root, self.steps = root, steps
+        self.root, self.pool, self.steps = root, pool, steps
         # `properties: {}` is how a tool without arguments is declared. Anywhere else it is a free object.
         self.closed = root if arguments and ("properties" in root or not root) else None
         self.definitions: dict[str, Shape] = {}
@@ -67,7 +70,7 @@ class _Simplifier(Keywords):
         seen, shared = set(), False
         for source in (queue := list(sources)):
             node = source.node
-            if node is False:
+            if node is False or (isinstance(node, dict) and node.get("not") in ({}, True)):  # zod's `undefined`
                 return None
             if not isinstance(node, dict):
                 if node is not True:
@@ -92,7 +95,7 @@ class _Simplifier(Keywords):
             return self.merge(list(plain.values()), list(open_unions.values()), depth)
         key = (*sorted(plain), *sorted(open_unions))
         if key not in self.references:
-            name = f"d{len(self.references)}"
+            name = next(self.pool.names)
             self.references[key] = {"$ref": DEFINITIONS + name}
             if (shape := self.merge(list(plain.values()), list(open_unions.values()), depth)) is None:
                 self.references[key] = None
@@ -171,8 +174,8 @@ class _Simplifier(Keywords):
     def object(self, parts: list[Part], depth: int) -> Shape | None:
         declared: dict[str, list[Part]] = {}
         for properties in self.read(parts, "properties", dict):
-            for key in properties.node:
-                declared.setdefault(key, []).append(properties.below(key))
+            for key, node in properties.node.items():
+                declared.setdefault(key, []).append(Part(node, f"{properties.path}/{key}"))
         required = {key: None for keys in self.read(parts, "required", list) for key in keys.node if type(key) is str}
         closed = bool(declared) or any(part.node is self.closed for part in parts)
         for key in required:
@@ -188,7 +191,7 @@ class _Simplifier(Keywords):
                 for key, sources in declared.items():
                     if not isinstance(own, dict) or key not in own:
                         sources.append(rest)
-        shapes = {key: shape for key, sources in declared.items() if (shape := self.meet(sources, depth)) is not None}
+        shapes = {key: shape for key, sources in declared.items() if (shape := self.member(sources, depth)) is not None}
         if not required.keys() <= shapes.keys():
             return None
         others = None if (closed and not rests) or len(shapes) < len(declared) else self.meet(rests, depth)
@@ -199,6 +202,20 @@ class _Simplifier(Keywords):
             "additionalProperties": False if others is None else others,
         }
 
+    def member(self, sources: list[Part], depth: int) -> Shape | None:
+        """Most arguments are just a type, or a few names to choose from. Those need none of the merging."""
+        if len(sources) == 1 and type(node := sources[0].node) is dict and depth <= DEEPEST:
+            self.spend(1)
+            stated, kind = _KEYWORDS.intersection(node), node.get("type", "string")
+            if stated == {"type"} and type(kind) is str and kind in _SCALARS:
+                return _SCALARS[kind]
+            if stated - {"type"} == {"enum"} and kind == "string" and type(names := node["enum"]) is list:
+                self.spend(len(names))
+                if set(map(type, names)) == {str}:
+                    return self.pool.share({"enum": [*dict.fromkeys(names)]})
+        shape = self.meet(sources, depth)
+        return None if shape is None else self.pool.share(shape)
+
     def array(self, parts: list[Part], depth: int) -> Shape | None:
         layouts = []
         for part in parts:
@@ -206,7 +223,7 @@ class _Simplifier(Keywords):
                 ("items", "additionalItems") if type(part.node.get("items")) is list else ("prefixItems", "items")
             )
             leading = [items.below(at) for items in self.read([part], first, list) for at in range(len(items.node))]
-            layouts.append((leading, list(self.read([part], rest, dict, bool))))
+            layouts.append((leading, self.read([part], rest, dict, bool)))
         least, most = self.count(parts, "minItems", "maxItems")
         count = max(len(leading) for leading, _ in layouts)
         shapes: list[Shape] = []

@@ -3,23 +3,30 @@
 A shape is `{}` for any value, a lone `$ref`, `anyOf` or `enum` of scalars, or one `type` with that type's keywords.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, count
 from typing import Any
 
 from toolwire.errors import InputError
 from toolwire.grammar.patterns import read_pattern, write_pattern
 
 Shape = dict[str, Any]
-Order = Callable[[Iterable[str]], list[str]]
+Order = Callable[[Shape], tuple[str, ...]]
 DEFINITIONS = "#/$defs/"
 
-# Models write keys in the order of their template's history: as declared, or sorted by `tojson` or by `dictsort`.
-ORDERS: tuple[Order, ...] = (list, sorted, lambda keys: sorted(keys, key=str.lower))
+# Models write an object's keys as declared, or the required ones first, or as their template's history has them:
+# sorted by `tojson` or by `dictsort`.
+ORDERS: tuple[Order, ...] = (
+    lambda shape: tuple(shape["properties"]),
+    lambda shape: tuple(sorted(shape["properties"], key=set(shape["required"]).__contains__, reverse=True)),
+    lambda shape: tuple(sorted(shape["properties"])),
+    lambda shape: tuple(sorted(shape["properties"], key=str.lower)),
+)
 
 _TYPES = {dict: "object", list: "array", str: "string", bool: "boolean", int: "integer", type(None): "null"}
 _MOST_COMPARED = 64
+_REWRITTEN = {"properties", "anyOf", "items", "pattern"}
 
 ANY_OBJECT: Shape = {"type": "object", "properties": {}, "required": [], "additionalProperties": {}}
 ANY_VALUE: list[Shape] = [
@@ -46,15 +53,12 @@ def constant(value: object, depth: int) -> Shape:
     return {"enum": [value]}
 
 
-def key_orders(keys: Collection[str]) -> list[tuple[str, ...]]:
-    return [*{tuple(order(keys)): None for order in ORDERS}] if len(keys) > 1 else [tuple(keys)]
+def key_orders(shape: Shape) -> Iterable[tuple[str, ...]]:
+    return {order(shape): None for order in ORDERS}
 
 
-@dataclass(frozen=True)
-class Document:
-    root: Shape
+class Definitions:
     definitions: dict[str, Shape]
-    unenforced: Iterable[str] = ()
 
     def target(self, reference: Shape) -> Shape:
         return self.definitions[reference["$ref"].removeprefix(DEFINITIONS)]
@@ -75,6 +79,25 @@ class Document:
                     found += [current] if current else ANY_VALUE
         return found
 
+
+class Pool(Definitions):
+    """What one grammar's schemas have in common. Equal shapes are one object, so each is lowered and printed once."""
+
+    def __init__(self) -> None:
+        self.definitions = {}
+        self.names = map("d{}".format, count())
+        self._shapes: dict[str, Shape] = {}
+
+    def share(self, shape: Shape) -> Shape:
+        return self._shapes.setdefault(repr(shape), shape)
+
+
+@dataclass
+class Document(Definitions):
+    root: Shape
+    definitions: dict[str, Shape]
+    unenforced: Iterable[str]
+
     def shapes(self) -> Iterator[Shape]:
         for shape in (queue := [self.root, *self.definitions.values()]):
             yield shape
@@ -84,8 +107,8 @@ class Document:
 
     def schemas(self) -> list[Shape]:
         """This document as JSON Schema, once for each order of keys, since backends enforce the order given."""
-        objects = [shape["properties"] for shape in self.shapes() if "properties" in shape]
-        orders = {tuple(tuple(order(keys)) for keys in objects): order for order in ORDERS}
+        objects = [shape for shape in self.shapes() if len(shape.get("properties", ())) > 1]
+        orders = {tuple(map(order, objects)): order for order in ORDERS}
         definitions = self.definitions.items()
         return [
             _export(self.root, order)
@@ -161,10 +184,12 @@ def _is_guarded(shape: Shape, known: set[str]) -> bool:
 
 
 def _export(shape: Shape, order: Order) -> Shape:
+    if _REWRITTEN.isdisjoint(shape):
+        return shape
     exported = dict(shape)
     for keyword, value in shape.items():
         if keyword == "properties":
-            exported[keyword] = {key: _export(value[key], order) for key in order(value)}
+            exported[keyword] = {key: _export(value[key], order) for key in order(shape)}
         elif keyword in ("anyOf", "prefixItems"):
             exported[keyword] = [_export(option, order) for option in value]
         elif keyword in ("items", "additionalProperties") and value is not False:

@@ -11,7 +11,7 @@ from toolwire.grammar.shapes import Shape
 from toolwire.grammar.tree import LONGEST_INDENT, Chars, Choice, Json, Node, Prose, Repeat, Sequence, Text, repeat
 
 _SHORT = 16  # A longer bound counts each character of an escape, which errs on the safe side.
-_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
+_encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), check_circular=False).encode
 
 
 def compiles(shape: Shape) -> bool:

@@ -2,8 +2,8 @@
 
 from toolwire.format.spec import Marker, Pair, TaggedBody, fill, holes
 from toolwire.grammar.literals import BARE_KEY, Dialect, Literals, listed_strings, scalar
-from toolwire.grammar.markers import marker, offered, spell, stems
-from toolwire.grammar.shapes import Document, Shape, key_orders, type_of
+from toolwire.grammar.markers import marker, stems
+from toolwire.grammar.shapes import Document, Pool, Shape, key_orders, type_of
 from toolwire.grammar.strings import other_key, raw
 from toolwire.grammar.tree import GAP, LETTER, Node, Rule, choice, lexeme, optional, repeat, sequence
 
@@ -17,8 +17,8 @@ def attribute(body: object, text: str) -> str:
 
 
 class Tags:
-    def __init__(self, body: TaggedBody, call: Pair) -> None:
-        self._body = body
+    def __init__(self, pool: Pool, body: TaggedBody, call: Pair) -> None:
+        self._pool, self._body = pool, body
         opener, closer = body.argument.open[0], body.argument.close[0]
         self._typed = "type" in holes(opener)
         self._paired = "key" in holes(closer)
@@ -32,39 +32,38 @@ class Tags:
         self._closer = marker(body.argument.close)
         self._plain_string = self._strings([_ANY_STRING], self._closer, self._closers)
         self._openers: dict[tuple[Node, str], Node] = {}
-        self._plain_tags: dict[tuple[Node, str], Node] = {}
-
-    def arguments(self, document: Document) -> Node:
-        # Where the wire states no types, many templates print values as Python does.
-        self._literals = Literals(document, Dialect(python=not self._typed, closers=self._closers))
-        self._document = document
+        self._tags: dict[tuple[str, int, bool], Node] = {}
         self._nested: dict[int, Rule] = {}
-        return choice([self._members(shape) for shape in document.options(document.root)])
+        # Where the wire states no types, many templates print values as Python does.
+        self._literals = Literals(pool, Dialect(python=not self._typed, closers=self._closers))
+
+    def arguments(self, tool: Document) -> Node:
+        return choice([self._members(shape) for shape in tool.options(tool.root)])
 
     def _members(self, shape: Shape) -> Node:
-        tags = {key: self._tag(attribute(self._body, key), value) for key, value in shape["properties"].items()}
-        tags |= {key: optional(tags[key]) for key in tags.keys() - shape["required"]}
+        required = set(shape["required"])
+        tags = {key: self._member(key, value, key in required) for key, value in shape["properties"].items()}
         others: Node = ""
         # No grammar can make a closer repeat a key that the model made up.
         if shape["additionalProperties"] is not False and not self._paired:
             others = repeat(self._tag(lexeme(other_key(tags, LETTER, BARE_KEY)), shape["additionalProperties"]))
-        return sequence(choice([sequence(*[tags[key] for key in keys]) for keys in key_orders(tags)]), others)
+        return sequence(choice([sequence(*[tags[key] for key in keys]) for keys in key_orders(shape)]), others)
+
+    def _member(self, key: str, shape: Shape, required: bool) -> Node:
+        if (member := self._tags.get((key, id(shape), required))) is None:
+            member = (
+                self._tag(attribute(self._body, key), shape) if required else optional(self._member(key, shape, True))
+            )
+            self._tags[key, id(shape), required] = member
+        return member
 
     def _tag(self, key: Node, shape: Shape) -> Node:
-        """Tools share many plain arguments, and those are made once."""
-        if len(shape) != 1 or "type" not in shape:
-            return self._new_tag(key, shape)
-        if (key, shape["type"]) not in self._plain_tags:
-            self._plain_tags[key, shape["type"]] = self._new_tag(key, shape)
-        return self._plain_tags[key, shape["type"]]
-
-    def _new_tag(self, key: Node, shape: Shape) -> Node:
         body = self._body
         closer, closers = self._closer, self._closers
         if self._paired:
             closer = marker(body.argument.close, {"key": key})
             closers = closers if body.item else (fill(body.argument.close, key=key).strip(), *self._followers)
-        options = self._document.options(shape)
+        options = self._pool.options(shape)
         values: dict[str, list[Node]] = {}  # By what the opener says of their type.
         if strings := [option for option in options if option.get("type") == "string" or listed_strings(option)]:
             plain = _ANY_STRING in strings
@@ -73,11 +72,13 @@ class Tags:
             ]
             if plain and not self._typed and not body.item:
                 options = []  # Every other value is a raw string too.
+        # Where a container is allowed too, the parser reads an empty tag as that.
+        empty_is_null = body.item and not any(option.get("type") in ("object", "array") for option in options)
         for option in options:
             if option.get("type") in ("object", "array"):
                 value = sequence(self._container(option), "" if body.item else GAP, closer)
             elif option.get("type") != "string" and (bare := scalar(option, python=not self._typed)) != "":
-                empty = body.item and (option.get("type") == "null" or None in option.get("enum", ()))
+                empty = empty_is_null and (option.get("type") == "null" or None in option.get("enum", ()))
                 value = lexeme(optional(bare) if empty else bare, self._optional_trail, closer)
             else:
                 continue
@@ -88,8 +89,8 @@ class Tags:
 
     def _opener(self, key: Node, type_name: str) -> Node:
         if (key, type_name) not in self._openers:
-            spellings = [spell(text, {"key": key, "type": type_name}) for text in offered(self._body.argument.open)]
-            self._openers[key, type_name] = lexeme(choice(spellings), self._lead)
+            opener = marker(self._body.argument.open, {"key": key, "type": type_name})
+            self._openers[key, type_name] = lexeme(opener, self._lead)
         return self._openers[key, type_name]
 
     def _type_names(self, shape: Shape) -> list[str]:
