@@ -1,0 +1,64 @@
+import json
+
+import pytest
+
+from tests.support.streaming import tool
+from tests.support.templates import trl_template
+from toolwire import InputError, Model, ToolCall, Turn, write
+
+TOOLS = [tool("tides", days="integer", opts="object", port="string"), tool("ping", x="integer")]
+CALLS = [
+    ToolCall("callAAAA1", "tides", json.dumps({"days": 3, "opts": {"bays": [1, 2]}, "port": 'the "old"\none'})),
+    ToolCall("callBBBB2", "ping", '{"x": 1}'),
+]
+
+
+@pytest.mark.parametrize(
+    ("template", "count"),
+    [
+        ("deepseekv3", 2),
+        ("deepseekv3_v5", 2),
+        ("deepseekv4_1_flash", 2),
+        ("gemma4", 2),
+        ("glm5", 2),
+        ("gptoss", 1),
+        ("lfm2_2_5_v4", 2),
+        ("llama3_1", 1),
+        ("mistral_large_4", 2),
+        ("muse_spark", 2),
+        ("olmo3_instruct", 2),
+        ("qwen3", 2),
+        ("qwen3_6", 2),
+    ],
+)
+def test_calls_are_written_byte_for_byte_as_the_models_own_template_writes_them(template, count):
+    model, turn = Model.load(trl_template(template)), Turn(tool_calls=CALLS[:count])
+    results = [{"role": "tool", "tool_call_id": call.id, "content": "ok"} for call in turn.tool_calls]
+    assert write(turn, model.format) in model.render(
+        [{"role": "user", "content": "Go."}, turn.to_openai(), *results], TOOLS
+    )
+
+
+def test_numbers_keep_their_digits():
+    turn = Turn(tool_calls=[ToolCall("", "f", '{"x": [1.50, 1E400]}')])
+    assert write(turn, "olmo3") == "<function_calls>f(x=[1.50, 1E400])</function_calls>"
+
+
+def test_an_id_that_holds_the_name_is_kept_or_made():
+    text = write(Turn(tool_calls=[ToolCall("functions.f:7", "f", "{}"), ToolCall("call_x", "g", "{}")]), "kimi_k2")
+    assert "functions.f:7" in text
+    assert "functions.g:1" in text
+
+
+@pytest.mark.parametrize(
+    ("turn", "message"),
+    [
+        (Turn(tool_calls=[ToolCall("", "f", "[1]")]), "must be a JSON object"),
+        (Turn(tool_calls=[ToolCall("", "f", '{"x": NaN}')]), "NaN is not JSON"),
+        (Turn(reasoning="Hm."), "no reasoning markers"),
+        ({"role": "assistant"}, "takes a Turn"),
+    ],
+)
+def test_what_cannot_be_written_is_refused(turn, message):
+    with pytest.raises(InputError, match=message):
+        write(turn, "llama3_json")
