@@ -64,6 +64,21 @@ def test_each_row_of_a_batch_has_its_own_prompt_and_its_own_end(model, tokenizer
     ]
 
 
+@pytest.mark.parametrize("pad_token", ["<|halt|>", None])
+def test_a_forced_batch_runs_though_the_tokenizer_and_the_model_disagree_on_padding(model, pad_token):
+    tokenizer = tokenizer_for.__wrapped__("olmo3", "olmo3_instruct")
+    tokenizer.pad_token = pad_token
+    script = Script(tokenizer, CALL, CALL.replace("Oban", "Oban, then Wick"))
+    settings = {"tool_choice": "required", "logits_processor": [script], "max_new_tokens": 40}
+    turns = generate(model, tokenizer, ["Tides?", "And the tides?"], TIDES, **settings)
+    assert [outcome(turn)["calls"][0]["arguments"]["harbour"] for turn in turns] == ["Oban", "Oban, then Wick"]
+
+
+def test_stop_strings_reach_generate(model, tokenizer):
+    settings = {"logits_processor": [Script(tokenizer, "One! Two.")], "stop_strings": ["!"], "max_new_tokens": 20}
+    assert generate(model, tokenizer, "Count.", **settings).content == "One!"
+
+
 def test_tokens_that_assisted_generation_takes_back_are_forgotten(model, tokenizer):
     script = Script(tokenizer, CALL + RUN_ON)
     prompt = "Once: " + CALL.replace("Oban", "Wick")
@@ -135,6 +150,13 @@ def test_transformers_own_parser_reads_with_the_exported_template(template, open
 def test_a_format_that_no_response_template_can_express_is_refused():
     with pytest.raises(FormatError, match="cannot be exported"):
         response_template(tokenizer_for("minimax_m3"), format="minimax_m3")
+
+
+def test_a_tokenizer_with_no_template_has_no_response_template():
+    tokenizer = tokenizer_for.__wrapped__("hermes")
+    tokenizer.chat_template = None
+    with pytest.raises(FormatError, match="Give the tokenizer a template"):
+        response_template(tokenizer, format="hermes")
 
 
 @pytest.mark.real_model

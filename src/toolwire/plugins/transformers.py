@@ -9,7 +9,7 @@ import torch
 from transformers import LogitsProcessor, LogitsProcessorList, StoppingCriteria, StoppingCriteriaList
 from transformers.generation.streamers import BaseStreamer
 
-from toolwire.errors import InputError
+from toolwire.errors import FormatError, InputError
 from toolwire.grammar import build_grammar
 from toolwire.model.response_template import export_response_template
 from toolwire.parsing.events import Event, Turn
@@ -195,10 +195,15 @@ def generate(
     batch = [prompt] if isinstance(prompt, str) else prompt
     if not batch or not all(text and isinstance(text, str) for text in batch):
         raise InputError("prompt must be rendered text or a list of such, as Model.render gives.")
-    encoded = tokenizer(
-        batch, add_special_tokens=False, padding=len(batch) > 1, padding_side="left", return_tensors="pt"
-    )
-    ids, attention_mask = encoded["input_ids"].to(model.device), encoded["attention_mask"].to(model.device)
+    # The criteria and the grammar know padding by the tokenizer's id, and many a tokenizer has only an end token.
+    padding = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
+    settings["pad_token_id"] = padding
+    rows = tokenizer(batch, add_special_tokens=False)["input_ids"]
+    width = max(map(len, rows))
+    ids = torch.tensor([[padding] * (width - len(row)) + row for row in rows], device=model.device)
+    attention_mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows], device=model.device)
+    if settings.get("stop_strings"):
+        settings["tokenizer"] = tokenizer
 
     ends = settings.get("eos_token_id", (settings.get("generation_config") or model.generation_config).eos_token_id)
     stop_ids = [ends] if isinstance(ends, int) else ends or ()
@@ -218,6 +223,8 @@ def generate(
 def response_template(tokenizer: Any, *, format: FormatChoice = None) -> dict[str, Any]:
     """The tokenizer's format as a `response_template`. Raises `FormatError` where one cannot express it."""
     model = served(tokenizer, format)
+    if not tokenizer.chat_template:
+        raise FormatError("A response_template needs the start of the assistant's turn. Give the tokenizer a template.")
     question = [{"role": "user", "content": "Qask7"}]
     asked, opened = (
         tokenizer.apply_chat_template(question, tokenize=False, add_generation_prompt=opens).rpartition("Qask7")[2]
