@@ -55,6 +55,16 @@ class PluginBehaviour:
         assert reply.parsed == {"content": "", "reasoning": "Look it up.", "calls": OBAN}
 
     @streamed_or_not
+    def test_only_newlines_after_reasoning_are_layout(self, step):
+        reply = self.chat(tokenizer_for("glm", "glm5"), "Hm.\n</think>\n\n  Six.\n", tools=TIDES, step=step)
+        assert reply.parsed == {"content": "  Six.\n", "reasoning": "Hm.", "calls": []}
+
+    @streamed_or_not
+    def test_a_model_may_repeat_the_opener_that_its_prompt_ends_with(self, step):
+        reply = self.chat(tokenizer_for("glm", "glm5"), "<think>Hm.</think>Six.", tools=TIDES, step=step)
+        assert reply.parsed == {"content": "Six.", "reasoning": "Hm.", "calls": []}
+
+    @streamed_or_not
     def test_a_prompt_that_closes_reasoning_starts_the_answer(self, step):
         off = {"enable_thinking": False}
         reply = self.chat(tokenizer_for("glm", "glm5"), "At six.", tools=TIDES, chat_template_kwargs=off, step=step)
@@ -166,10 +176,9 @@ class PluginBehaviour:
 
     @streamed_or_not
     def test_the_tool_parser_works_alone(self, step):
-        reply = self.chat(
-            tokenizer_for("hermes", "qwen2_5"), HERMES_CALL, tools=TIDES, reasoning_parser=None, step=step
-        )
-        assert reply.calls == OBAN
+        for text in HERMES_CALL, HERMES_CALL.removesuffix("</tool_call>"):
+            reply = self.chat(tokenizer_for("hermes", "qwen2_5"), text, tools=TIDES, reasoning_parser=None, step=step)
+            assert reply.calls == OBAN
 
     @pytest.mark.parametrize("step", [1, 10_000, None])
     @pytest.mark.parametrize(("template", "opener"), [("qwen3", "<think>\n"), ("qwen3_thinking_2507", "")])

@@ -49,7 +49,7 @@ class Reply:
 
     @property
     def parsed(self):
-        return {"content": self.content.strip(), "reasoning": self.reasoning.strip(), "calls": self.calls}
+        return {"content": self.content, "reasoning": self.reasoning, "calls": self.calls}
 
     def as_history(self):
         calls = [

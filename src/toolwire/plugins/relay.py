@@ -38,6 +38,13 @@ class Relay:
     def finish(self) -> Sequence[Event]:
         return self.parser.finish("stop" if self._held or self.parser.done else "length")
 
+    def answer(self, output: str) -> str:
+        """What follows the reasoning, for a second stage. That cannot know that the first newlines are layout."""
+        start = self.parser.answer_offset
+        if start is None:
+            return ""
+        return output[start:].lstrip("\n") if start else output
+
 
 def report(problems: Iterable[Problem]) -> None:
     """No engine has a field for problems, so they go to its log, without the model's text."""

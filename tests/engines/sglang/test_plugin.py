@@ -1,9 +1,10 @@
 import pytest
 from sglang.srt.entrypoints.openai.protocol import Tool
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
+from sglang.srt.parser.reasoning_parser import ReasoningParser
 
 from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, OLMO_CALL, PluginBehaviour
-from tests.support.replies import OBAN, TIDES
+from tests.support.replies import OBAN, TIDES, case_named
 from tests.support.sglang_server import Refused, chat, respond
 from tests.support.vocabulary import tokenizer_for
 from toolwire.errors import ModelError
@@ -64,6 +65,25 @@ def test_the_responses_api_gets_the_prompt_and_the_stops_too(format, template, t
     items = respond(tokenizer_for(format, template), text, tools=[{"type": "function", **TIDES[0]["function"]}])
     assert [item["type"] for item in items] == kinds
     assert items[-1]["arguments"] == '{"harbour": "Oban"}'
+
+
+@pytest.mark.parametrize("id", ["harmony-preamble-then-call", "glm-call-with-think-open"])
+def test_outside_a_chat_request_the_reasoning_parser_leaves_calls_for_a_tool_parser(id, monkeypatch):
+    case = case_named(id)
+    monkeypatch.setenv("TOOLWIRE_FORMAT", case["format"])
+    text = case["text"] + tokenizer_for(case["format"]).eos_token
+    reasoning, rest = ReasoningParser("toolwire", prefix=case["prompt"]).parse_non_stream(text)
+    content, [call] = FunctionCallParser([Tool(**tool) for tool in case["tools"]], "toolwire").parse_non_stream(rest)
+    assert (reasoning, content, call.name) == (case["expect"]["reasoning"], case["expect"]["content"], "tide_table")
+
+
+@pytest.mark.parametrize("step", [1, 10_000, None])
+def test_reasoning_after_content_is_given_once(step, monkeypatch):
+    monkeypatch.setenv("TOOLWIRE_FORMAT", "harmony")
+    messages = [("analysis", "Hm."), ("commentary", "Wait."), ("analysis", "Again."), ("final", "Six.")]
+    text = "<|end|><|start|>assistant".join(f"<|channel|>{channel}<|message|>{said}" for channel, said in messages)
+    reply = chat(tokenizer_for("harmony"), text, tools=TIDES, step=step)
+    assert (reply.reasoning, reply.content.count("Again.")) == ("Hm.", 1)
 
 
 def test_with_no_tokenizer_the_environment_must_name_the_format(monkeypatch):

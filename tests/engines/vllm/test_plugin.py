@@ -37,6 +37,14 @@ def test_with_no_reasoning_parser_a_whole_reply_keeps_its_reasoning_in_the_conte
     assert reply.parsed == {"content": "<think>\nHm.\n</think>", "reasoning": "", "calls": OBAN}
 
 
+@pytest.mark.parametrize("step", [1, None])
+@pytest.mark.parametrize("tools", [TIDES, None])
+def test_after_one_of_vllms_reasoning_parsers_no_stop_token_reaches_the_content(step, tools):
+    tokenizer = tokenizer_for("hermes", "qwen3")
+    reply = chat(tokenizer, "<think>Hm.</think>Six.", tools=tools, reasoning_parser="deepseek_r1", step=step)
+    assert reply.parsed == {"content": "Six.", "reasoning": "Hm.", "calls": []}
+
+
 def test_a_grammar_waits_only_for_reasoning_that_the_prompt_opened():
     for template, waits in ("qwen3_thinking_2507", True), ("qwen3", False), ("qwen2_5", False):
         tokenizer = tokenizer_for("hermes", template)

@@ -21,7 +21,7 @@ def add_hooks() -> None:
     HookRegistry.register(f"{_CHAT}._process_messages", _read_prompt, HookType.AFTER)
     HookRegistry.register(f"{_CHAT}._set_response_parser_context", _adjust_sampling, HookType.AFTER)
     HookRegistry.register(f"{_CHAT}._process_tool_call_id", _choose_id, HookType.AFTER)
-    HookRegistry.register(f"{_REASONING}.__init__", _give_prompt, HookType.AFTER)
+    HookRegistry.register(f"{_REASONING}.__init__", _brief_detector, HookType.AFTER)
 
 
 def _read_prompt(result: Any, server: Any, *_: Any, **__: Any) -> None:
@@ -67,16 +67,22 @@ def _choose_id(result: str, server: Any, call_item: Any, history_tool_calls_cnt:
     return history_id(format, call_item.name, history_tool_calls_cnt + call_item.tool_index)
 
 
-def _give_prompt(
+def _brief_detector(
     result: None,
     parser: Any,
     model_type: Any = None,
     stream_reasoning: Any = None,
     force_reasoning: Any = None,
     request: Any = None,
-    *_: Any,
-    **options: Any,
+    tokenizer: Any = None,
+    tool_call_parser_active: bool = False,
+    prefix: str | None = None,
+    **_: Any,
 ) -> None:
-    prompt = options.get("prefix") or getattr(request, "_response_parser_prefix", "")
-    if prompt and isinstance(parser.detector, ToolwireReasoningDetector):
-        parser.detector.prompt = prompt
+    detector = parser.detector
+    if not isinstance(detector, ToolwireReasoningDetector):
+        return
+    # Only the chat APIs' requests have this. `/separate_reasoning` cannot say what its caller does next.
+    rendered = getattr(request, "_response_parser_prefix", None)
+    detector.prompt = prefix or rendered or detector.prompt
+    detector.passes_on = tool_call_parser_active or rendered is None

@@ -1,11 +1,11 @@
-"""SGLang's first stage. It takes off the reasoning, and passes the rest on untouched if a tool parser follows."""
+"""SGLang's first stage. It takes off the reasoning, and passes the rest on untouched unless no tool parser follows."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, StreamingParseResult
 
-from toolwire.parsing.events import Content, Event, Problem, Reasoning
+from toolwire.parsing.events import CallStart, Content, Event, Problem, Reasoning
 from toolwire.plugins.detection import served
 from toolwire.plugins.relay import Relay, report
 
@@ -16,7 +16,6 @@ class ToolwireReasoningDetector(BaseReasoningFormatDetector):  # type: ignore[mi
         stream_reasoning: bool = True,
         force_reasoning: bool = False,
         tokenizer: Any = None,
-        tool_call_parser_active: bool = False,
         **options: Any,
     ) -> None:
         self._model = served(tokenizer)
@@ -31,9 +30,10 @@ class ToolwireReasoningDetector(BaseReasoningFormatDetector):  # type: ignore[mi
         )
         # SGLang's guess at what the prompt left open, until a hook puts the prompt itself here.
         self.prompt = opener if self.in_reasoning else ""
-        self._passes_on = tool_call_parser_active
+        # Until a hook learns that no tool parser follows, calls and stop tokens are left for one.
+        self.passes_on = True
         self._relay: Relay | None = None
-        self._undecided: list[str] | None = []  # The text so far, until it is known where the answer starts.
+        self._undecided: list[str] | None = []  # The text so far, until the answer starts.
         self._unsent = ""
 
     def detect_and_parse(self, text: str) -> StreamingParseResult:
@@ -44,7 +44,7 @@ class ToolwireReasoningDetector(BaseReasoningFormatDetector):  # type: ignore[mi
     def parse_streaming_increment(self, new_text: str) -> StreamingParseResult:
         if self._undecided is None:
             return StreamingParseResult(new_text)
-        self._relay = self._relay or Relay(self._model, None, calls=self._passes_on, prompt=self.prompt)
+        self._relay = self._relay or Relay(self._model, None, calls=self.passes_on, prompt=self.prompt)
         self._undecided.append(new_text)
         return self._result(self._relay, self._relay.feed(new_text), last=False)
 
@@ -54,19 +54,21 @@ class ToolwireReasoningDetector(BaseReasoningFormatDetector):  # type: ignore[mi
         return self._result(self._relay, self._relay.finish(), last=True)
 
     def _result(self, relay: Relay, events: Sequence[Event], *, last: bool) -> StreamingParseResult:
-        answer_offset = relay.parser.answer_offset
+        reasoning_is_over = relay.parser.answer_offset is not None
         answer = ""
         for event in events:
             match event:
                 case Reasoning(text):
                     self._unsent += text
-                case Content(text) if not self._passes_on:
+                case Content() | CallStart() if self.passes_on:
+                    break  # The second stage reads all from here, later reasoning too.
+                case Content(text):
                     answer += text
-                case Problem() if not self._passes_on or answer_offset is None:
+                case Problem() if not (self.passes_on and reasoning_is_over):
                     report([event])
-        if self._passes_on and answer_offset is not None and self._undecided is not None:
-            answer, self._undecided = "".join(self._undecided)[answer_offset:], None
-        if not (self.stream_reasoning or last or answer_offset is not None):
+        if self.passes_on and reasoning_is_over and (answer := relay.answer("".join(self._undecided or ()))):
+            self._undecided = None
+        if not (self.stream_reasoning or last or reasoning_is_over):
             return StreamingParseResult(answer)
         reasoning, self._unsent = self._unsent, ""
         return StreamingParseResult(answer, reasoning)

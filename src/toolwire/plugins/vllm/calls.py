@@ -19,6 +19,7 @@ from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tool
 class ToolwireToolParser(ToolParser):  # type: ignore[misc]
     supports_required_and_named = False  # Forced calls are written in the model's own format too.
     engine_based_streaming = True  # Otherwise vLLM rebuilds the whole text for each token.
+    skip_reasoning_parsing = False  # vLLM sets this if there is no reasoning parser.
 
     def __init__(self, tokenizer: Any, tools: Any = None) -> None:
         super().__init__(tokenizer, tools)
@@ -33,8 +34,10 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
                 self._force_call(request)
         except ToolwireError as error:
             raise VLLMValidationError(str(error), parameter="tools") from None
-        if not request.stop and not request.stop_token_ids:
+        has_last_word = self.skip_reasoning_parsing or hasattr(request, "_toolwire_reads_reasoning")
+        if has_last_word and not request.stop and not request.stop_token_ids:
             # A whole output comes without ids, so only its last token's text can show that the model stopped itself.
+            # After another reasoning parser, vLLM may send that parser's content, with this text still in it.
             request.include_stop_str_in_output = True
         if not request.ignore_eos:
             stops = self._model.stop_ids | self._model.closer_ids if tools else self._model.stop_ids
@@ -85,7 +88,11 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
         delta_token_ids: Sequence[int],
         request: Any,
     ) -> DeltaMessage | None:
-        self._stream = self._stream or DeltaStream(self._model, request)
+        if self._stream is None:
+            # This is how the first stage hands over reasoning that the prompt opened.
+            opener = self._model.reasoning_markers[0]
+            prompt = opener if delta_text.startswith(opener) else ""
+            self._stream, delta_text = DeltaStream(self._model, request, prompt), delta_text.removeprefix(prompt)
         return self._stream.feed(delta_text, delta_token_ids)
 
     def finish_streaming(self) -> DeltaMessage | None:

@@ -43,6 +43,7 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
 
     def adjust_request(self, request: Any) -> Any:
         keep_markers(request)
+        request._toolwire_reads_reasoning = True  # For the tool parser, which is not told who its partner is.
         return request
 
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
@@ -68,9 +69,7 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
         relay = Relay(self._model, tools, calls=bool(tools), prompt=self._prompt)
         relay.feed(model_output)
         relay.finish()
-        turn, start = relay.parser.turn, relay.parser.answer_offset
-        rest = "" if start is None else model_output[start:]
-        return turn.reasoning or None, rest or None
+        return relay.parser.turn.reasoning or None, relay.answer(model_output) or None
 
     def extract_reasoning_streaming(
         self,
