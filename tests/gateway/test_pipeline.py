@@ -2,6 +2,7 @@
 
 import json
 import logging
+import re
 
 import pytest
 
@@ -142,3 +143,10 @@ def test_text_that_looks_like_a_frame_stays_text(gateway, api, stream):
 def test_a_lone_surrogate_in_a_call_reaches_the_client_as_an_escape(gateway, api, stream):
     gateway.upstream.say(call("weather", city="\ud800"))
     assert json.loads(gateway.ask(api, stream=stream).arguments) == {"city": "\ud800"}
+
+
+def test_text_that_cannot_fit_is_refused_without_asking_the_engine(constrained, api, stream):
+    answer = constrained.ask(api, "word " * 900_000, stream=stream)
+    assert re.match(r"prompt is too long: \d+ tokens > 32768 maximum", answer.error["message"])
+    assert answer.status == (200 if api == "responses" and stream else 400)
+    assert not constrained.upstream.exchanges

@@ -13,6 +13,9 @@ from toolwire.parsing.tools import Tool, read_tools
 
 MAX_TOOLS = 1024
 MAX_MESSAGES = 20_000
+# Tokenizing takes about a second and 100 MB for each million characters, so text that cannot fit is not tokenized.
+MAX_CHARACTERS_A_TOKEN = 16
+ALWAYS_TOKENIZED = 4_000_000  # Characters. An engine may run with a longer context than the model's files say.
 
 _ESTIMATED = "Neither a tokenizer nor the engine counted the prompt, so its tokens are estimated from its length."
 _ANSWER_RULE = "Give your final answer as JSON that fits this schema, with no other text round it:\n"
@@ -26,6 +29,7 @@ class Job:
     generation: Generation
     prompt: str  # As the template gave it. The engine's also has the prefill.
     prefill: str
+    cannot_fit: bool
 
     def generation_for(self, choice: int) -> Generation:
         """Each choice gets a seed of its own, or all would be alike."""
@@ -52,13 +56,14 @@ def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_a
     demands = read_demands(request, tools)
     # With no grammar, hiding the tools is the one way to keep the model from calling them.
     hidden = request.tool_choice.mode == "none" and engine.grammar_syntax is None
+    cannot_fit = _cannot_fit(request, engine.context_length)
     prompt = model.prompt(
         _conversation(request),
         None if hidden else request.tools or None,
         thinking=request.thinking,
         effort=request.effort,
         options=request.template_options | ({"continue_final_message": True} if request.continues else {}),
-        ids=True,
+        ids=not cannot_fit,
     )
     request.notes += prompt.notes
     grammar, prefill, ids = None, "", prompt.ids
@@ -69,16 +74,9 @@ def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_a
         prefill = forced_opening(model.wire_format, allowed, choice, prompt.text)
         if ids is not None and model.tokenizer is not None:
             ids = ids + model.tokenizer.encode(prefill, add_special_tokens=False).ids
-    generation = Generation(
-        prompt.text + prefill,
-        ids,
-        request.max_tokens,
-        request.sampling,
-        request.extra,
-        grammar,
-    )
+    generation = Generation(prompt.text + prefill, ids, request.max_tokens, request.sampling, request.extra, grammar)
     request.notes += [f"`{name}` was not passed to the engine." for name in engine.unsupported(generation)]
-    return Job(request, tools, demands, generation, prompt.text, prefill)
+    return Job(request, tools, demands, generation, prompt.text, prefill, cannot_fit)
 
 
 def _check_size(request: Request) -> None:
@@ -88,6 +86,11 @@ def _check_size(request: Request) -> None:
         raise InputError(f"The request has {len(request.messages)} messages, and the limit is {MAX_MESSAGES}.")
     if len(request.tools) > MAX_TOOLS:
         raise InputError(f"The request has {len(request.tools)} tools, and the limit is {MAX_TOOLS}.")
+
+
+def _cannot_fit(request: Request, context_length: int | None) -> bool:
+    characters = sum(len(message["content"]) for message in request.messages)
+    return context_length is not None and characters > max(ALWAYS_TOKENIZED, context_length * MAX_CHARACTERS_A_TOKEN)
 
 
 def _conversation(request: Request) -> list[Json]:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from toolwire.gateway.apis.base import Api
 from toolwire.gateway.demands import Inspector
-from toolwire.gateway.engines.base import Engine, EngineError, Outcome
+from toolwire.gateway.engines.base import ContextOverflow, Engine, EngineError, Outcome
 from toolwire.gateway.failures import Failure, as_failure
 from toolwire.gateway.job import Job
 from toolwire.gateway.metrics import Metrics
@@ -33,6 +33,8 @@ class Pipeline:
 
     async def run(self, job: Job, api: Api, send: Send | None) -> list[Result]:
         """Generate every choice. With `send`, the reply is streamed."""
+        if job.cannot_fit:
+            raise ContextOverflow(job.prompt_tokens(), self.engine.context_length)
         choices = [_Choice(self, job, api, index, send) for index in range(job.request.n)]
         if len(choices) == 1:
             return [await choices[0].run()]

@@ -32,6 +32,7 @@ class SchemaCheck:
 
     def __init__(self, schema: Mapping[str, Any], subject: str) -> None:
         self._clock = clock = _Clock()
+        keywords: dict[str, Any] = {_IN_TIME: lambda *_: clock}
         self._links = self._references = 0
         try:
             text = json.dumps(dict(schema))
@@ -40,7 +41,7 @@ class SchemaCheck:
             if self._references and self._links > limit:
                 raise ValueError(f"it has more than {limit} references and combinations of subschemas")
             self._validator = jsonschema_rs.validator_for(
-                gated if self._references else dict(schema), offline=True, keywords={_IN_TIME: lambda *_: clock}
+                gated if self._references else dict(schema), offline=True, keywords=keywords
             )
         except (ValueError, jsonschema_rs.ReferencingError) as cause:
             raise InputError(f"{subject} cannot be used: {_first_line(cause)}.") from None

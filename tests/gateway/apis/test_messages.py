@@ -133,3 +133,23 @@ def test_an_image_from_the_user_is_refused_in_anthropics_shape(gateway):
 def test_a_stored_thread_is_refused_so_that_no_history_is_lost(gateway):
     answer = gateway.ask("messages", thread={"type": "create"})
     assert (answer.status, answer.error["details"]) == (400, {"error_code": "thread_unsupported_request"})
+
+
+def test_text_inside_documents_and_search_results_reaches_the_model(gateway):
+    found = {"type": "search_result", "source": "wiki/7", "title": "Rain", "content": [{"type": "text", "text": "Wet"}]}
+    document = {"type": "document", "source": {"type": "content", "content": [{"type": "text", "text": "Dry"}]}}
+    messages = [
+        {"role": "user", "content": [document]},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "weather", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": [found, document]}]},
+    ]
+    assert gateway.ask("messages", messages=messages).status == 200
+    assert "user\nDry<|im_end|>" in gateway.sent["prompt"] and "Rain\nwiki/7\nWet\nDry" in gateway.sent["prompt"]
+
+
+def test_a_conversation_that_began_with_a_vendors_own_tools_can_go_on(gateway):
+    searched = {"type": "server_tool_use", "id": "a", "name": "web_search", "input": {"query": "rain"}}
+    answered = {"role": "assistant", "content": [searched, {"type": "text", "text": "It rains."}]}
+    asked = {"role": "user", "content": "And now?"}
+    answer = gateway.ask("messages", messages=[asked, answered, asked])
+    assert "It rains." in gateway.sent["prompt"] and "'server_tool_use'" in answer.extension["notes"][0]

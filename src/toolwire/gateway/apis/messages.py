@@ -45,6 +45,7 @@ class _Block(Part):
     is_error: bool | None = None
     tool_name: str = ""
     source: Any = None
+    title: str | None = None
 
 
 class _Message(Struct):
@@ -69,6 +70,7 @@ class _ToolChoice(Struct):
 class _Thinking(Struct):
     type: str = "adaptive"
     budget_tokens: int | None = None
+    display: str | None = None
 
 
 class _AnswerFormat(Struct):
@@ -193,11 +195,13 @@ def _request(body: Json, default_model: str) -> Request:
     thinking = read.thinking or _Thinking()
     if thinking.budget_tokens:
         notes += ignored(["thinking.budget_tokens"])
+    if thinking.display == "omitted":
+        notes += ignored(["thinking.display"])
     config = read.output_config or _OutputConfig()
     answer_format = config.format or read.output_format
     messages = [{"role": "system", "content": system}] if (system := _system(read.system, notes)) else []
     for at, message in enumerate(read.messages):
-        messages += _messages(message, f"messages[{at}]")
+        messages += _messages(message, f"messages[{at}]", notes)
     return Request(
         **read.shared_fields(default_model),
         messages=messages,
@@ -221,7 +225,7 @@ def _system(system: str | list[Part] | None, notes: list[str]) -> str:
     return text_of(system, "system")
 
 
-def _messages(message: _Message, where: str) -> Iterator[Json]:
+def _messages(message: _Message, where: str, notes: list[str]) -> Iterator[Json]:
     """Each tool result becomes a message of its own, ahead of what else the user says."""
     if isinstance(message.content, str):
         yield {"role": message.role, "content": message.content}
@@ -235,27 +239,38 @@ def _messages(message: _Message, where: str) -> Iterator[Json]:
             calls.append(function_call(block.id, block.name, block.input or {}))
         elif block.type == "thinking":
             thoughts.append(block.thinking)
-        elif block.type != "redacted_thinking":
-            parts.append(_as_part(block))
+        elif message.role == "assistant" and block.type != "text":
+            # Such as a vendor's own search, in a conversation that began there. Refusing would end it for good.
+            notes.append(f"{where} has a block of the unsupported type {block.type!r}, which was left out.")
+        else:
+            parts += _as_parts(block, where)
     if parts or not has_results:
         fields = {"reasoning_content": "\n".join(thoughts), "tool_calls": calls}
         yield {"role": message.role, "content": text_of(parts, where)} | {k: v for k, v in fields.items() if v}
 
 
 def _result_text(result: _Block, where: str) -> str:
-    content = result.content
-    if content is not None and not isinstance(content, str):
-        content = [_as_part(block) for block in convert(content, list[_Block], f"{where}.tool_result.content")]
-    return ("Error: " if result.is_error else "") + text_of(content, where, tool_result=True)
+    parts = _inner_parts(result.content, f"{where}.tool_result")
+    return ("Error: " if result.is_error else "") + text_of(parts, where, tool_result=True)
 
 
-def _as_part(block: _Block) -> Part:
+def _inner_parts(content: object, where: str) -> list[Part]:
+    if content is None or isinstance(content, str):
+        return [Part("text", content or "")]
+    return [part for block in convert(content, list[_Block], f"{where}.content") for part in _as_parts(block, where)]
+
+
+def _as_parts(block: _Block, where: str) -> list[Part]:
+    """Blocks that wrap text are unwrapped."""
+    title = [Part("text", block.title)] if block.title else []
     match block.type, block.source:
-        case "document", {"type": "text", "data": str(text)}:
-            return Part("text", text)
+        case "document", {"type": "text", "data": content} | {"type": "content", "content": content}:
+            return title + _inner_parts(content, f"{where}.document")
+        case "search_result", str(source):
+            return [*title, Part("text", source), *_inner_parts(block.content, f"{where}.search_result")]
         case "tool_reference", _:
-            return Part("text", f"The tool {block.tool_name} is available.")
-    return block
+            return [Part("text", f"The tool {block.tool_name} is available.")]
+    return [block]
 
 
 def _tool_choice(choice: _ToolChoice) -> ToolChoice:
