@@ -73,7 +73,9 @@ has {formats} formats and {aliases} aliases. `Model.load` and `toolwire detect` 
 chat template, so a name is needed only to override that choice, or to parse text without a model.
 
 ```python
-toolwire.parse(text, "glm47", tools)  # a name, an alias, or the path of a saved format
+import toolwire
+
+turn = toolwire.parse("<tool_call>ping</tool_call>", "glm47")  # A name, an alias, or the path of a saved format.
 ```
 
 For a model that is not here, see [Adding a format](adding-a-format.md).

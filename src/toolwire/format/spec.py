@@ -52,6 +52,7 @@ class LiteralBody:
     """The call's opener gives the name, and the arguments follow as one literal.
 
     `json` is `{"key": 1}`, `python` is `(key=1)` and `braces` is `{key:1}` with raw strings between two `quote`s.
+    In `python`, a `quote` of `'` has the arguments' own strings written in single quotes.
     """
 
     dialect: Literal["json", "python", "braces"] = "json"

@@ -119,7 +119,7 @@ olmo3 = Format(
     run_on=("<|im_start|>",),
 )
 
-_python_list = Syntax(LiteralBody("python", python_constants=True), pair("{name}"), separator=COMMA, array=True)
+_python_list = Syntax(LiteralBody("python", "'", python_constants=True), pair("{name}"), separator=COMMA, array=True)
 lfm2 = Format(
     "lfm2",
     (replace(_python_list, section=pair("<|tool_call_start|>", "<|tool_call_end|>")),),
