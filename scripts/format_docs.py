@@ -109,7 +109,8 @@ No model of these families is run. The evidence is:
 - **Public outputs** of nine families: see [Conformance](conformance.md).
 
 No engine's parser checks a stop marker. For a family with no template in `trl`, these come from published templates or
-from other projects' source. Neither engine has a parser for `nemotron_v2` or `solar`. Granite 3.2 sets its reasoning
+from other projects' source, and a few, such as ERNIE 4.5's and Solar's `<|flush|>`, were not checked against any file.
+Neither engine has a parser for `nemotron_v2` or `solar`. Granite 3.2 sets its reasoning
 off with English phrases, which stay content.
 
 Each example below is the same turn, as `toolwire.write` gives it. `⏎` is a newline. The parser also takes further
