@@ -1,0 +1,5 @@
+"""Anthropic's Messages."""
+
+from toolwire.gateway.apis.messages.reply import Messages
+
+__all__ = ["Messages"]
