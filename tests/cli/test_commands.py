@@ -104,6 +104,27 @@ def test_a_mistake_gets_one_clear_line(toolwire, arguments, message):
     assert ran.status == 1 and last.startswith("error: ") and message in last
 
 
+def test_an_empty_key_in_the_environment_opens_no_gateway(toolwire):
+    ran = toolwire("serve", "--port", 0, TOOLWIRE_API_KEY="")
+    assert ran.status == 1 and "$TOOLWIRE_API_KEY is empty" in ran.err
+
+
+@pytest.mark.parametrize("before", [(), ("tools.json",)], ids=["missing", "stray"])
+def test_a_files_name_neither_controls_the_terminal_nor_forges_a_line(toolwire, before):
+    ran = toolwire("parse", *before, "a\x1b[2J\nb", "--format", "glm")
+    assert ran.status and "a\\x1b[2J\\nb" in ran.err
+
+
+def test_render_refuses_an_effort_that_is_no_string(toolwire):
+    ran = toolwire("render", QWEN, "-", input=json.dumps({"messages": MESSAGES, "reasoning_effort": 5}))
+    assert ran.status == 1 and '"reasoning_effort" must be a string' in ran.err
+
+
+@pytest.mark.parametrize("arguments", [("--vers",), ("parse", "--form", "glm")])
+def test_no_flag_can_be_abbreviated(toolwire, arguments):
+    assert toolwire(*arguments).status == 2
+
+
 EXAMPLES = re.findall(r"```console\n\$ (.*?)\n(.*?)```", MANUAL, re.DOTALL)
 
 

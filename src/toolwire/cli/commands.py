@@ -28,15 +28,17 @@ def try_once(flags: Namespace) -> None:
 
 
 def serve(flags: Namespace) -> None:
-    if flags.api_key == "":
-        raise InputError("--api-key is empty, which would let anyone in. Give a key, or leave the flag out.")
+    api_key = os.environ.get("TOOLWIRE_API_KEY") if flags.api_key is None else flags.api_key
+    if api_key == "":
+        source = "$TOOLWIRE_API_KEY" if flags.api_key is None else "--api-key"
+        raise InputError(f"{source} is empty, which would let anyone in. Give a key, or leave it out.")
     from toolwire.gateway import server
 
     settings = server.Settings(
         engine=replace(_engine_options(flags), timeout=flags.timeout),
         host=flags.host,
         port=flags.port,
-        api_key=flags.api_key or os.environ.get("TOOLWIRE_API_KEY") or None,
+        api_key=api_key,
         served_model_name=flags.served_model_name,
         whole_calls=flags.whole_calls,
         workers=flags.workers,

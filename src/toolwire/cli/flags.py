@@ -2,20 +2,29 @@
 
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable
+from typing import NoReturn
 
 from toolwire import __version__
 from toolwire.cli import commands
+from toolwire.cli.terminal import one_line
 
 _SOURCES = "a hub id, a folder, a .gguf or a .jinja file"
 
 
+class _SafeParser(ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse repeats a stray argument as it is, and a shell pattern can make one of any file's name.
+        super().error(one_line(message))
+
+
 def build_parser() -> ArgumentParser:
-    root = ArgumentParser("toolwire", description="The tool-calling layer for open-weight language models.")
+    # An abbreviation that works today would be a promise too.
+    about = "The tool-calling layer for open-weight language models."
+    root = _SafeParser("toolwire", description=about, allow_abbrev=False)
     root.add_argument("--version", action="version", version=f"toolwire {__version__}")
     names = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def command(name: str, run: commands.Command, summary: str) -> ArgumentParser:
-        # An abbreviation that works today would be a promise too.
         parser = names.add_parser(name, help=summary, description=summary, allow_abbrev=False)
         parser.set_defaults(run=run)
         return parser

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from rich.text import Text
 
-from toolwire.cli.terminal import console, show_field, to_json
+from toolwire.cli.terminal import console, one_line, show_field, to_json
 from toolwire.format.registry import format_names, get_format
 from toolwire.format.spec import Format
 from toolwire.format.writer import write_turn
@@ -46,14 +46,10 @@ def print_detection(model: "LoadedModel", *, as_json: bool) -> None:
     show_field(out, "a call", _sample_call(model.format))
     show_field(out, "evidence", *detection.evidence)
     show_field(out, "losses", *detection.losses or ["none"])
-    show_field(out, "stop markers", "  ".join(map(_one_line, model.stop_markers)) or "none")
+    show_field(out, "stop markers", "  ".join(map(one_line, model.stop_markers)) or "none")
     if model.special_markers:
         show_field(out, "special", "  ".join(sorted(model.special_markers)))
 
 
 def _sample_call(format: Format) -> str:
-    return _one_line(write_turn(format, "", "", [ToolCall("call_1", "f", '{"x": 1}')]).strip())
-
-
-def _one_line(text: str) -> str:
-    return text.replace("\n", "\\n")
+    return one_line(write_turn(format, "", "", [ToolCall("call_1", "f", '{"x": 1}')]).strip())

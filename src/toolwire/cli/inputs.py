@@ -1,20 +1,23 @@
 """The files that the commands are given."""
 
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
 from typing import Any, cast
 
+from toolwire.cli.terminal import note, one_line
 from toolwire.errors import InputError
 from toolwire.files import decode_json, decode_text
 from toolwire.parsing.tools import read_tools
 
 STDIN = "-"
+_SIZE_LIMIT = 2**28  # Bytes of a file that is read whole.
 
 
 def origin(path: str) -> str:
-    return "standard input" if path == STDIN else path
+    return "standard input" if path == STDIN else one_line(path)
 
 
 @contextmanager
@@ -27,24 +30,33 @@ def open_input(path: str) -> Iterator[BufferedReader]:
     try:
         file = open(path, "rb")  # noqa: SIM115
     except OSError as cause:
-        raise InputError(f"Cannot read {path}: {cause.strerror}.") from None
+        raise InputError(f"Cannot read {origin(path)}: {cause.strerror}.") from None
     with file:
         yield file
 
 
 def read_input(path: str) -> str:
+    data = bytearray()
     with open_input(path) as file:
-        return decode_text(file.read(), origin(path))
+        while chunk := file.read1(2**16):
+            data += chunk
+            if len(data) > _SIZE_LIMIT:
+                raise InputError(f"{origin(path)} is larger than {_SIZE_LIMIT:,} bytes. Only parse --jsonl reads more.")
+    return decode_text(bytes(data), origin(path))
 
 
 def read_tools_file(path: str | None) -> list[Any] | None:
     """From a bare list, one tool, a whole request, or the reply to MCP's `tools/list`."""
     if path is None:
         return None
-    tools = decode_json(read_input(path), origin(path))
+    tools = decode_json(_last_event(read_input(path)), origin(path))
+    if isinstance(tools, dict) and isinstance(tools.get("error"), dict):
+        raise InputError(f"{origin(path)} holds a server's error, not its tools: {tools['error'].get('message')!r}.")
     if isinstance(tools, dict) and isinstance(tools.get("result"), dict):
         tools = tools["result"]
     if isinstance(tools, dict):
+        if tools.get("nextCursor"):
+            note(f"note: {origin(path)} is only one page of the server's tools: it has a nextCursor.")
         tools = tools.get("tools", [tools] if "name" in tools or "function" in tools else None)
     if not isinstance(tools, list):
         raise InputError(f'{origin(path)} holds no tools. Give a list of them, or an object with a "tools" list.')
@@ -53,6 +65,12 @@ def read_tools_file(path: str | None) -> list[Any] | None:
     except InputError as error:
         raise InputError(f"{origin(path)}: {error}") from None
     return tools
+
+
+def _last_event(text: str) -> str:
+    """Over HTTP, an MCP server may answer with an event stream that ends in its reply. No JSON has such a line."""
+    events = re.findall(r"^data:(.*)", text, re.MULTILINE)
+    return events[-1] if events else text
 
 
 def read_request(path: str) -> dict[str, Any]:
@@ -64,4 +82,6 @@ def read_request(path: str) -> dict[str, Any]:
         raise InputError(f'{origin(path)} is not a Chat Completions request: it has no "messages" list.')
     if "system" in request:
         raise InputError(f'{origin(path)} is not a Chat Completions request: make its "system" a system message.')
+    if not isinstance(request.get("reasoning_effort"), str | None):
+        raise InputError(f'{origin(path)}: "reasoning_effort" must be a string, such as "low".')
     return request

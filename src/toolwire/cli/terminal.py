@@ -19,6 +19,10 @@ def printable(text: str) -> str:
     return _UNSAFE.sub(lambda unsafe: ascii(unsafe[0])[1:-1], text)
 
 
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n")
+
+
 def to_json(value: object, indent: int | None = 2) -> str:
     text = json.dumps(value, indent=indent, ensure_ascii=False)
     return _UNSAFE.sub(lambda unsafe: f"\\u{ord(unsafe[0]):04x}", text)
