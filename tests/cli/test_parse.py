@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.templates import trl_template
 from toolwire import get_format
-from toolwire.cli import logs
+from toolwire.cli import inputs, logs
 from toolwire.cli.inputs import read_tools_file
 from toolwire.cli.output import Output
 from toolwire.errors import InputError
@@ -79,6 +79,17 @@ def test_explain_on_a_terminal_colours_regions_and_fits_the_width(toolwire):
     assert len(rows) == 6 and max(map(len, rows)) == 49  # And one character is two columns wide.
 
 
+def test_explaining_one_long_line_of_problems_gives_output_in_proportion(toolwire):
+    text = '<tool_call>{"name": "f", "arguments": {},}</tool_call>' * 500
+    shown = toolwire("parse", "--format", "hermes", "--explain", input=text).out
+    assert shown.count("trailing_comma") == 1000 and len(shown) < 10 * len(text)
+
+
+def test_jsonl_reads_joined_files_that_each_have_a_byte_order_mark(toolwire):
+    ran = toolwire("parse", "--format", "glm", "--jsonl", input='\ufeff"a"\n\ufeff\n\ufeff"b"\n\ufeff')
+    assert (ran.status, [json.loads(line)["content"] for line in ran.out.splitlines()]) == (0, ["a", "b"])
+
+
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_jsonl_reports_bad_lines_by_number_and_goes_on(toolwire, encoding):
     lines = [
@@ -148,9 +159,23 @@ def test_a_tools_file_is_read_as_people_save_it(tmp_path, saved, encoding):
         (b"[1,]", "not valid JSON"),
         (b'["\xe9"]', "not UTF-8"),
         (b"[5]", "tool"),
+        (b'{"jsonrpc": "2.0", "error": {"code": -32000, "message": "No session"}}', "error.*No session"),
     ],
 )
 def test_a_bad_tools_file_is_named_with_the_cause(tmp_path, saved, message):
     (tmp_path / "saved").write_bytes(saved)
     with pytest.raises(InputError, match=f"saved.*{message}"):
         read_tools_file(str(tmp_path / "saved"))
+
+
+def test_an_mcp_reply_is_read_from_its_event_stream_and_a_further_page_is_noted(tmp_path, capsys):
+    reply = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"tools": [TOOL], "nextCursor": "2"}})
+    (tmp_path / "reply").write_bytes(f"id: 0\r\ndata:\r\n\r\nevent: message\r\ndata: {reply}\r\n\r\n".encode())
+    assert read_tools_file(str(tmp_path / "reply")) == [TOOL]
+    assert "only one page" in capsys.readouterr().err
+
+
+def test_an_endless_file_is_refused(monkeypatch):
+    monkeypatch.setattr(inputs, "_SIZE_LIMIT", 1000)
+    with pytest.raises(InputError, match="larger than 1,000 bytes"):
+        inputs.read_input("/dev/zero")

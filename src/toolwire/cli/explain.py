@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from rich.cells import cell_len
 from rich.console import Console
+from rich.style import Style
 from rich.text import Text
 
 from toolwire.cli.output import Output
@@ -16,13 +17,15 @@ from toolwire.parsing.explain import Explanation, explain
 # Each region's colour, and the letter that stands under it where there is no colour.
 _REGIONS = {
     "reasoning": ("magenta", "r"),
-    "content": ("", "c"),
+    "content": ("none", "c"),
     "markup": ("blue", "-"),
     "name": ("bold yellow", "n"),
     "value": ("green", "v"),
     "dropped": ("red strike", "x"),
 }
 _GUTTER = 8
+# A remark is indented to its column, so rows without a bound would make the output quadratic.
+_PIPE_WIDTH = 120
 
 
 @dataclass
@@ -43,8 +46,12 @@ def print_explanation(output: Output, title: str | None = None) -> Turn:
         out.print(f"\n{title}", style="bold")
     legend = [Text(kind if coloured else f"{letter} {kind}", style) for kind, (style, letter) in _REGIONS.items()]
     out.print(Text(" " * _GUTTER) + Text("  ").join(legend), end="\n\n")
-    for row in _rows(output.text, found, max(out.width - _GUTTER, 20) if out.is_terminal else None):
-        _print_row(out, row, coloured)
+    width = max((out.width if out.is_terminal else _PIPE_WIDTH) - _GUTTER, 20)
+    for row in _rows(output.text, found, width):
+        # Written directly, since Rich's layout costs many times the rest on a long text.
+        for parts in _lines(row, width, lettered=not coloured):
+            shown = (Style.parse(style).render(part) if coloured else part for part, style in parts)
+            print("".join(shown), file=out.file)
     out.print()
     show_turn(out, found.turn)
     if found.stopped_at is None:
@@ -61,7 +68,7 @@ def show_turn(out: Console, turn: Turn) -> None:
     show_field(out, "finish", turn.finish_reason)
 
 
-def _rows(text: str, found: Explanation, width: int | None) -> Iterator[_Row]:
+def _rows(text: str, found: Explanation, width: int) -> Iterator[_Row]:
     remarks = [(problem.offset, problem.code) for problem in found.turn.problems]
     if found.stopped_at is not None:
         remarks.insert(0, (found.stopped_at, "the stop fired here"))
@@ -74,7 +81,7 @@ def _rows(text: str, found: Explanation, width: int | None) -> Iterator[_Row]:
             # A tab has no width of its own, and a newline would hide which region it belongs to.
             shown = {"\t": "\\t", "\n": "↵"}.get(character) or printable(character)
             cells = cell_len(shown)
-            if width and row.width + cells > width:
+            if row.width + cells > width:
                 yield row
                 row = _Row(None)
             while pending and pending[0][0] <= offset:
@@ -92,15 +99,16 @@ def _rows(text: str, found: Explanation, width: int | None) -> Iterator[_Row]:
         yield row
 
 
-def _print_row(out: Console, row: _Row, coloured: bool) -> None:
+def _lines(row: _Row, width: int, *, lettered: bool) -> Iterator[list[tuple[str, str]]]:
+    """The row and what stands under it, each line as parts with their styles."""
     runs = [("".join(shown), *_REGIONS[kind]) for kind, shown in row.runs]
     margin = (f"{'':>{_GUTTER - 3}} | ", "dim")
     number = (f"{row.number or '':>{_GUTTER - 3}} | ", "dim")
-    out.print(Text.assemble(number, *((shown, style) for shown, style, _ in runs)))
-    if not coloured:
-        out.print(Text.assemble(margin, *(letter * cell_len(shown) for shown, _, letter in runs)))
+    yield [number, *((shown, style) for shown, style, _ in runs)]
+    if lettered:
+        yield [margin, *((letter * cell_len(shown), "") for shown, _, letter in runs)]
     for column, remark in row.remarks:
         # Near the right edge, a remark goes before its arrow.
-        before = out.is_terminal and len(remark) < column > out.width - _GUTTER - len(remark) - 2
+        before = len(remark) < column > width - len(remark) - 2
         pointer = f"{remark} ^".rjust(column + 1) if before else f"{' ' * column}^ {remark}"
-        out.print(Text.assemble(margin, (pointer, "bold red")))
+        yield [margin, (pointer, "bold red")]

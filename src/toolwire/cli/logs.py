@@ -33,7 +33,7 @@ def parse_log(path: str, defaults: Output, *, explain: bool) -> bool:
     with open_input(path) as file, _progress(file) as advance:
         for number, line in enumerate(_lines(file, encoding_of(file.peek(4)[:4])), 1):
             advance(number)
-            if line is not None and line.isspace():
+            if line is not None and not line.strip():
                 continue
             try:
                 turn = _print_line(number, _read_line(line, defaults), explain)
@@ -66,8 +66,7 @@ def _read_line(line: str | None, defaults: Output) -> Output:
     if "\0" in line:
         raise InputError("It is not UTF-8 or UTF-16 text.")
     try:
-        # Files that were joined keep each one's byte-order mark.
-        record = decode_json(line.removeprefix("\ufeff"), "It")
+        record = decode_json(line, "It")
     except InputError as error:
         cause = error.__context__
         if isinstance(cause, json.JSONDecodeError):  # Its own line number would always be 1.
@@ -85,7 +84,8 @@ def _lines(file: BinaryIO, encoding: str) -> Iterator[str | None]:
     with io.TextIOWrapper(file, encoding, "toolwire.nul") as text:
         while line := text.readline(_LINE_LIMIT):
             fits = len(line) < _LINE_LIMIT
-            yield line if fits else None
+            # Files that were joined keep each one's byte-order mark.
+            yield line.removeprefix("\ufeff") if fits else None
             while not fits and line and not line.endswith("\n"):
                 line = text.readline(_LINE_LIMIT)
 
