@@ -37,6 +37,7 @@ def test_tool_choice_comes_in_each_apis_shape(choice, same):
         (TOOLS, {"tool_choice": {"type": "web"}}, "tool_choice must be"),
         (TOOLS, {"tool_choice": "auto", "response_schema": "{}"}, "response_schema must be"),
         (TOOLS, {"prompt": [1, 2]}, "prompt must be"),
+        (TOOLS, {"tokens": ["<tool_call>"]}, "tokens must map"),
         ([tool("a\ud800", {})], {}, "cannot be written"),
         ([], {}, "no tools"),
         (None, {}, "no tools"),
@@ -51,6 +52,13 @@ def test_a_mistake_is_named(tools, options, cause):
 def test_a_name_that_the_format_cannot_carry_is_refused(format, name):
     with pytest.raises(InputError, match="cannot be written"):
         build_grammar(format, [tool(name, {})])
+
+
+def test_a_key_that_the_format_cannot_carry_is_reported():
+    tools = [tool("f", {"a>b": {}, "a b": {}})]
+    lost = "tool 'f': the key 'a>b', which the format qwen3_xml cannot carry"
+    assert build_grammar("qwen3_xml", tools).unenforced == (lost,)
+    assert build_grammar("glm", tools).unenforced == build_grammar("hermes", tools).unenforced == ()
 
 
 def test_a_repeat_comes_from_the_cache_whatever_the_conversation():

@@ -116,6 +116,14 @@ def test_names_and_keys_with_grammar_syntax_stay_text(backend, format):
     assert {call.name for call in grammar.walked_calls(0)} == {name}
 
 
+def test_single_quotes_hold_only_what_the_parser_reads_between_them(backend):
+    grammar = Constraint(backend, "minimax_m2", [tool("a b", {"it's": INTEGER, "n": INTEGER})])
+    text = written("minimax_m2", ("a b", {"it's": 1, "n": 2}))
+    assert grammar.accepts(text.replace('"n"', "'n'"))
+    assert not grammar.accepts(text.replace('"a b"', "'a b'"))
+    assert not grammar.accepts(text.replace('"it\'s"', "'it's'"))
+
+
 def test_arguments_come_as_declared_or_required_first_or_sorted(backend):
     keys = ["b", "D", "a", "c"]
     for format in ("hermes", "gemma4", "glm"):

@@ -1,7 +1,6 @@
 """Grammars take what real chat templates write, and work for formats derived from invented ones."""
 
 from dataclasses import replace
-from functools import cache
 
 import pytest
 
@@ -10,6 +9,7 @@ from tests.support.invented import INVENTED
 from tests.support.templates import shared_index, trl_templates
 from toolwire import ModelError, parse
 from toolwire.format.writer import native_id
+from toolwire.grammar.turn import start_after
 from toolwire.model.loaded import model_from_template
 from toolwire.model.probes import Probe, ProbeCall, prober_for
 
@@ -49,11 +49,15 @@ def renders(source, format):
                 yield probe, sample.prompt, text, turn
 
 
-@cache
+COMPILED = {}  # Many templates lead to the same grammar.
+
+
 def constraint(backend, format, choice, prompt):
-    grammar = Constraint(backend, format, TOOLS, tool_choice=choice, prompt=prompt)
-    assert grammar.walked_calls(0) or choice == "auto"
-    return grammar
+    key = backend, format, choice, start_after(format, prompt)
+    if key not in COMPILED:
+        COMPILED[key] = Constraint(backend, format, TOOLS, tool_choice=choice, prompt=prompt)
+        assert COMPILED[key].walked_calls(0) or choice == "auto"
+    return COMPILED[key]
 
 
 def verdicts(source):
@@ -70,7 +74,7 @@ def verdicts(source):
         if not (probe.content and probe.calls and text.find(probe.content) > text.find("Zürich")):
             choice = "auto" if turn.content or not probe.calls else "required"
             for backend in ("lark+tokens", "xgrammar", *["lark"] * closes_reasoning(turn, text, model.format)):
-                found[backend, text] = constraint(backend, model.wire_format, choice, prompt[-40:]).accepts(text)
+                found[backend, text] = constraint(backend, model.wire_format, choice, prompt).accepts(text)
     return found
 
 

@@ -3,18 +3,19 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
 
 from toolwire.errors import InputError
 from toolwire.format.registry import get_format
-from toolwire.format.spec import Format
+from toolwire.format.spec import Format, TaggedBody
 from toolwire.format.writer import write_turn
 from toolwire.grammar import gbnf, lark, structural_tag
 from toolwire.grammar.calls import Calls, triggers
 from toolwire.grammar.choice import Mode, ToolChoice, read_choice
+from toolwire.grammar.markers import is_plain
 from toolwire.grammar.schema import DEEPEST, simplify
 from toolwire.grammar.shapes import Document, Pool
 from toolwire.grammar.turn import Start, Turn, start_after
@@ -27,7 +28,6 @@ CACHED_GRAMMARS = 32
 LARGEST_CACHED = 2**17  # In characters of schema. A grammar's size follows from that.
 
 _COMPILES = {"lark": lark.compiles, "xgrammar": structural_tag.compiles, "gbnf": gbnf.compiles}
-_PLAIN_NAME = re.compile(r"[\w.-]{1,128}").fullmatch
 _SURROGATE = re.compile("[\ud800-\udfff]").search
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=dict).encode
 
@@ -60,6 +60,8 @@ def build_grammar(
         raise InputError(f"prompt must be text, not a {type(prompt).__name__}.")
     if not isinstance(response_schema, Mapping | None):
         raise InputError(f"response_schema must be a JSON Schema object, not a {type(response_schema).__name__}.")
+    if not isinstance(tokens, Mapping | None):
+        raise InputError(f"tokens must map each added token's text to its id, not be a {type(tokens).__name__}.")
     format = get_format(format)
     mode, allowed = read_choice(tool_choice, read_tools(tools) or {})
     if not allowed and mode == "required" and response_schema is None:
@@ -97,11 +99,22 @@ def _marker_tokens(format: Format, tokens: Mapping[str, int]) -> tuple[tuple[str
 
 def _check_name(format: Format, name: str) -> None:
     """A grammar must not force a call that the parser would read as another's, or not at all."""
-    if _PLAIN_NAME(name):
+    if is_plain(name):
         return
     text = write_turn(format, "", "", [ToolCall("", name, "{}")])
     if _SURROGATE(name) or [call.name for call in parse(text, format, [{"name": name}]).tool_calls] != [name]:
         raise InputError(f"The tool name {name!r} cannot be written in the format {format.name}. Rename the tool.")
+
+
+def _lost_keys(format: Format, name: str, tool: Document) -> Iterator[str]:
+    """A tag has no escapes, so the parser cannot read every key back from one."""
+    if not isinstance(body := format.calls[0].body, TaggedBody):
+        return
+    shapes = tool.shapes() if body.item else tool.options(tool.root)
+    for key in dict.fromkeys(key for shape in shapes for key in shape.get("properties", ()) if not is_plain(key)):
+        calls = parse(write_turn(format, "", "", [ToolCall("", "f", _encode({key: "a"}))]), format).tool_calls
+        if [json.loads(call.arguments) for call in calls] != [{key: "a"}]:
+            yield f"tool {name!r}: the key {key!r}, which the format {format.name} cannot carry"
 
 
 def _build(
@@ -115,18 +128,18 @@ def _build(
     tokens: tuple[tuple[str, int], ...],
 ) -> Grammar:
     compiles = _COMPILES[syntax]
-    documents: list[Document] = []
+    unenforced: list[str] = []
     pool = Pool()
     calls = answer = None
     if mode != "none":
         tools = {name: simplify(schema, f"tool {name!r}", pool, arguments=True) for name, schema in schemas}
-        documents += tools.values()
-        for name in tools:
+        for name, tool in tools.items():
             _check_name(format, name)
+            unenforced += (*tool.unenforced, *_lost_keys(format, name, tool))
         calls = Calls(format, tools, pool, parallel, compiles).node()
     if answer_schema is not None and mode != "required":
         document = simplify(answer_schema, "response_schema", pool, arguments=False)
-        documents.append(document)
+        unenforced += document.unenforced
         answer = JsonValues(pool, compiles).value(document)
     free = mode != "required" and answer is None
     root = Turn(format, start, triggers(format, [name for name, _ in schemas]), free=free).node(calls, answer)
@@ -134,7 +147,7 @@ def _build(
         text = lark.print_lark(root, dict(tokens))
     else:
         text = gbnf.print_gbnf(root) if syntax == "gbnf" else structural_tag.print_structural_tag(root)
-    return Grammar(text, tuple(keyword for document in documents for keyword in document.unenforced))
+    return Grammar(text, tuple(unenforced))
 
 
 _cached = lru_cache(CACHED_GRAMMARS)(_build)

@@ -9,6 +9,7 @@ from toolwire.grammar.tree import DIGIT, GAP, WORD, Markup, Node, choice, lexeme
 
 _POSITION = lexeme(repeat(DIGIT, 1, 4))
 _HOLES: dict[str, Node] = {"index": _POSITION, "number": _POSITION, "id": lexeme(repeat(WORD | one_of("-"), 1, 40))}
+is_plain = re.compile(r"[\w.-]{1,128}").fullmatch  # Every format can carry such a name or key.
 _LAYOUT = re.compile(r"\s*\n\s*")
 
 
@@ -27,8 +28,11 @@ def _pieces(spelling: str) -> list[Node]:
 
 def spell(spelling: str, values: Mapping[str, Node] = {}) -> Node:
     """One spelling without the layout at its ends, and with `values` in its holes."""
-    pieces = _pieces(spelling.strip())
-    return sequence(*[values.get(piece, _HOLES.get(piece, "")) if type(piece) is str else piece for piece in pieces])
+    return sequence(*_filled(_pieces(spelling.strip()), values))
+
+
+def _filled(pieces: list[Node], values: Mapping[str, Node]) -> list[Node]:
+    return [values.get(piece, _HOLES.get(piece, "")) if type(piece) is str else piece for piece in pieces]
 
 
 @lru_cache(1024)
@@ -39,17 +43,26 @@ def offered(marker: Marker) -> Marker:
 
 
 def marker(spellings: Marker, values: Mapping[str, Node] = {}) -> Node:
-    return lexeme(choice([sequence(spell(head, values), tails) for head, tails in _by_head(spellings)]))
+    return lexeme(spelled(spellings, values))
+
+
+def spelled(spellings: Marker, values: Mapping[str, Node]) -> Node:
+    """Any of the offered spellings, to be part of a lexeme."""
+    word = values.get("key") or values.get("name")
+    if type(word) is str and not is_plain(word):
+        # Between single quotes, the parser reads little more than a word.
+        spellings = (*spellings[:1], *(spelling for spelling in spellings[1:] if "}'" not in spelling))
+    return choice([sequence(*_filled(head, values), tails) for head, tails in _by_head(spellings)])
 
 
 @lru_cache(1024)
-def _by_head(spellings: Marker) -> list[tuple[str, Node]]:
+def _by_head(spellings: Marker) -> list[tuple[list[Node], Node]]:
     """Spellings that differ only after their last hole share the part up to there, which is made for each tool."""
     tails: dict[str, list[Node]] = {}
     for spelling in map(str.strip, offered(spellings)):
         tail = split_holes(spelling)[-1]
         tails.setdefault(spelling.removesuffix(tail), []).append(sequence(*_pieces(tail)))
-    return [(head, choice(nodes)) for head, nodes in tails.items()]
+    return [(_pieces(head), choice(nodes)) for head, nodes in tails.items()]
 
 
 def present(spellings: Marker) -> Marker:

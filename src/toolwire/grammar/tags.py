@@ -2,7 +2,7 @@
 
 from toolwire.format.spec import Marker, Pair, TaggedBody, fill, holes
 from toolwire.grammar.literals import BARE_KEY, Dialect, Literals, listed_strings, scalar
-from toolwire.grammar.markers import marker, stems
+from toolwire.grammar.markers import marker, spelled, stems
 from toolwire.grammar.shapes import Document, Pool, Shape, key_orders, type_of
 from toolwire.grammar.strings import other_key, raw
 from toolwire.grammar.tree import GAP, LETTER, Node, Rule, choice, lexeme, optional, repeat, sequence
@@ -31,7 +31,7 @@ class Tags:
         self._closers = stems(body.argument.close) + self._followers
         self._closer = marker(body.argument.close)
         self._plain_string = self._strings([_ANY_STRING], self._closer, self._closers)
-        self._openers: dict[tuple[Node, str], Node] = {}
+        self._closed_values: dict[int, dict[str, Node]] = {}
         self._tags: dict[tuple[str, int, bool], Node] = {}
         self._nested: dict[int, Rule] = {}
         # Where the wire states no types, many templates print values as Python does.
@@ -58,13 +58,23 @@ class Tags:
         return member
 
     def _tag(self, key: Node, shape: Shape) -> Node:
-        body = self._body
-        closer, closers = self._closer, self._closers
+        argument = self._body.argument
         if self._paired:
-            closer = marker(body.argument.close, {"key": key})
-            closers = closers if body.item else (fill(body.argument.close, key=key).strip(), *self._followers)
+            own = self._closers if self._body.item else (fill(argument.close, key=key).strip(), *self._followers)
+            values = self._values(shape, marker(argument.close, {"key": key}), own)
+        elif not (values := self._closed_values.get(id(shape), {})):
+            values = self._closed_values[id(shape)] = self._values(shape, self._closer, self._closers)
+        tags = [
+            sequence(lexeme(spelled(argument.open, {"key": key, "type": name}), self._lead), value)
+            for name, value in values.items()
+        ]
+        return sequence(GAP, choice(tags))
+
+    def _values(self, shape: Shape, closer: Node, closers: Marker) -> dict[str, Node]:
+        """Each with its closer, by what the opener says of its type."""
+        body = self._body
         options = self._pool.options(shape)
-        values: dict[str, list[Node]] = {}  # By what the opener says of their type.
+        values: dict[str, list[Node]] = {}
         if strings := [option for option in options if option.get("type") == "string" or listed_strings(option)]:
             plain = _ANY_STRING in strings
             values[body.string_type] = [
@@ -84,14 +94,7 @@ class Tags:
                 continue
             for name in self._type_names(option):
                 values.setdefault(name, []).append(value)
-        tags = [sequence(self._opener(key, name), choice(nodes)) for name, nodes in values.items()]
-        return sequence(GAP, choice(tags))
-
-    def _opener(self, key: Node, type_name: str) -> Node:
-        if (key, type_name) not in self._openers:
-            opener = marker(self._body.argument.open, {"key": key, "type": type_name})
-            self._openers[key, type_name] = lexeme(opener, self._lead)
-        return self._openers[key, type_name]
+        return {name: choice(nodes) for name, nodes in values.items()}
 
     def _type_names(self, shape: Shape) -> list[str]:
         if not self._typed or self._body.other_type:

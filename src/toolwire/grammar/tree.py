@@ -132,7 +132,10 @@ def sequence(*items: Node) -> Node:
 
 
 def choice(options: Iterable[Node]) -> Node:
-    kept = dict.fromkeys(options)
+    kept = [*options]
+    if len(kept) == 1:
+        return kept[0]
+    kept = [*dict.fromkeys(kept)]
     if "" in kept:
         return optional(choice(filter(None, kept)))
     return Choice(tuple(kept)) if len(kept) > 1 else next(iter(kept), "")
