@@ -52,6 +52,8 @@ class Job:
 
 def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_auto: bool) -> Job:
     _check_size(request)
+    if request.continues and "tool_calls" in request.messages[-1]:
+        raise InputError("A message with tool calls cannot be continued. Send their results after it.")
     tools = read_tools(request.tools) or {}
     demands = read_demands(request, tools)
     # With no grammar, hiding the tools is the one way to keep the model from calling them.

@@ -144,6 +144,11 @@ def test_history_may_bring_back_a_call_that_was_damaged(gateway, arguments):
     assert gateway.ask("chat", messages=history(arguments)).finish == "stop"
 
 
+def test_a_message_with_calls_cannot_be_continued(gateway):
+    answer = gateway.ask("chat", messages=history()[:-1], continue_final_message=True)
+    assert answer.status == 400 and "cannot be continued" in answer.error["message"]
+
+
 def test_an_image_is_refused_from_the_user_and_noted_in_a_tool_result(gateway):
     image = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]
     refused = gateway.ask("chat", image)

@@ -153,3 +153,9 @@ def test_a_conversation_that_began_with_a_vendors_own_tools_can_go_on(gateway):
     asked = {"role": "user", "content": "And now?"}
     answer = gateway.ask("messages", messages=[asked, answered, asked])
     assert "It rains." in gateway.sent["prompt"] and "'server_tool_use'" in answer.extension["notes"][0]
+
+
+def test_a_last_message_with_a_call_is_not_continued_and_keeps_its_call(gateway):
+    made = {"type": "tool_use", "id": "a", "name": "weather", "input": {"city": "Oslo"}}
+    gateway.ask("messages", messages=[{"role": "user", "content": "Oslo?"}, {"role": "assistant", "content": [made]}])
+    assert gateway.sent["prompt"].endswith('"Oslo"}}\n</tool_call><|im_end|>\n<|im_start|>assistant\n')

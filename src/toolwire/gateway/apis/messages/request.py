@@ -119,7 +119,7 @@ def read_request(body: Json, default_model: str) -> Request:
         stop=read.stop_sequences or [],
         thinking={"enabled": True, "disabled": False}.get(thinking.type),
         effort=config.effort,
-        continues=bool(messages) and messages[-1]["role"] == "assistant",
+        continues=bool(messages) and messages[-1]["role"] == "assistant" and "tool_calls" not in messages[-1],
         notes=notes,
     )
 
