@@ -12,16 +12,21 @@ from benchmarks.work import TOOLS, tokenizer_for
 from toolwire import Content
 
 
-def _turn(content, reasoning, arguments):
-    calls = [json.loads(text) if isinstance(text, str) else text for text in arguments]
-    return {"content": (content or "").strip(), "reasoning": (reasoning or "").strip(), "calls": calls}
+def _turn(content, reasoning, calls):
+    """Each call is a name and its arguments. A call under the wrong name counts as no call."""
+    right = [json.loads(text) if isinstance(text, str) else text for name, text in calls if name == "save"]
+    return {"content": (content or "").strip(), "reasoning": (reasoning or "").strip(), "calls": right}
 
 
 def _by_index(fragments):
-    texts = {}
-    for index, text in fragments:
-        texts.setdefault(index, []).append(text or "")
-    return ["".join(parts) for parts in texts.values()]
+    calls = {}
+    for index, name, text in fragments:
+        calls.setdefault(index, []).append((name or "", text or ""))
+    return [tuple(map("".join, zip(*parts, strict=True))) for parts in calls.values()]
+
+
+class NoParser(Exception):
+    """The contender has none for this format."""
 
 
 class Contender:
@@ -61,12 +66,13 @@ class Toolwire(Contender):
         def joined(kind):
             return "".join(event.text for event in events if isinstance(event, kind))
 
-        fragments = [(event.index, event.text) for event in events if isinstance(event, toolwire.Arguments)]
+        of_calls = [event for event in events if isinstance(event, toolwire.CallStart | toolwire.Arguments)]
+        fragments = [(event.index, getattr(event, "name", ""), getattr(event, "text", "")) for event in of_calls]
         return _turn(joined(Content), joined(toolwire.Reasoning), _by_index(fragments))
 
     def whole(self):
         turn = toolwire.parse(self.job.text, self.job.format, TOOLS)
-        return turn.content, turn.reasoning, [call.arguments for call in turn.tool_calls]
+        return turn.content, turn.reasoning, [(call.name, call.arguments) for call in turn.tool_calls]
 
 
 @cache
@@ -118,12 +124,12 @@ class Vllm(Contender):
         return _turn(
             "".join(delta.content or "" for delta in deltas),
             "".join(delta.reasoning or "" for delta in deltas),
-            _by_index((call.index, call.function.arguments) for call in calls),
+            _by_index((call.index, call.function.name, call.function.arguments) for call in calls),
         )
 
     def whole(self):
         reasoning, content, calls = self._parser().parse(self.job.text, self.request, True, self.ids)
-        return content, reasoning, [call.arguments for call in calls or ()]
+        return content, reasoning, [(call.name, call.arguments) for call in calls or ()]
 
 
 @cache
@@ -141,6 +147,8 @@ class Sglang(Contender):
         from sglang.srt.parser.reasoning_parser import ReasoningParser
 
         super().__init__(job)
+        if job.format == "olmo3":
+            raise NoParser
         calls, reasoning = {
             "hermes": ("hermes", "qwen3"),
             "qwen3_xml": ("qwen3_coder", "qwen3"),
@@ -176,14 +184,14 @@ class Sglang(Contender):
         return _turn(
             "".join(text or "" for text, _ in segments),
             "".join(item for item in items if isinstance(item, str)),
-            _by_index((call.tool_index, call.parameters) for _, calls in segments for call in calls),
+            _by_index((call.tool_index, call.name, call.parameters) for _, calls in segments for call in calls),
         )
 
     def whole(self):
         content, calls = self.call_parser().parse_non_stream(
             "<|start|>assistant" * (self.job.format == "harmony") + self.job.text
         )
-        return content, "", [call.parameters for call in calls]
+        return content, "", [(call.name, call.parameters) for call in calls]
 
 
 class Transformers(Contender):
@@ -196,7 +204,10 @@ class Transformers(Contender):
         from toolwire.model.response_template import export_response_template
 
         super().__init__(job)
-        template = load_response_template(export_response_template(toolwire.get_format(job.format), self.ANCHOR))
+        try:
+            template = load_response_template(export_response_template(toolwire.get_format(job.format), self.ANCHOR))
+        except toolwire.FormatError:
+            raise NoParser from None
         self.parser = lambda: ResponseParser(template, prefix=self.ANCHOR, tools=TOOLS)
 
     def start(self):
@@ -204,8 +215,8 @@ class Transformers(Contender):
         return parser.feed, parser.finalize
 
     def _parts(self, message):
-        arguments = [call["function"]["arguments"] for call in message.get("tool_calls", ())]
-        return message.get("content"), message.get("reasoning_content"), arguments
+        calls = [(call["function"]["name"], call["function"]["arguments"]) for call in message.get("tool_calls", ())]
+        return message.get("content"), message.get("reasoning_content"), calls
 
     def gather(self, results):
         return _turn(*self._parts(results[-1][0]))

@@ -14,7 +14,11 @@ _COLOURS = {
     "SGLang": "#009e73",
     "transformers": "#cc79a7",
 }
-_STREAMED = ("prose", "reasoning", "16 KB", "128 KB", "1 MB")
+_STREAMED = {
+    "prose and reasoning": ("prose", "reasoning"),
+    "source code at 1 KB": ("1 KB",),
+    "source code from 16 KB": ("16 KB", "128 KB", "1 MB"),
+}
 
 
 def _number(value):
@@ -49,7 +53,7 @@ def _parser_targets(parsers):
     faults = [column for row in parsers.values() for column, cell in row.items() if isinstance(cell["toolwire"], str)]
     if faults:
         raise SystemExit(f"toolwire gave no right result for: {faults}")
-    for label, columns in ("prose and reasoning", _STREAMED[:2]), ("source code from 16 KB", _STREAMED[2:]):
+    for label, columns in _STREAMED.items():
         lead, floor = _ratios(parsers, "vLLM", "toolwire", columns), _ratios(parsers, "toolwire", "floor", columns)
         yield f"Streaming {label}, against vLLM", "10× or more", f"{min(lead.values()):.1f}×", min(lead.values()) >= 10
         yield "The same, against the floor", "3× or less", f"{max(floor.values()):.1f}×", max(floor.values()) <= 3

@@ -9,7 +9,7 @@ from collections import deque
 from itertools import starmap
 from time import process_time
 
-from benchmarks.contenders import CONTENDERS, is_right
+from benchmarks.contenders import CONTENDERS, NoParser, is_right
 from benchmarks.work import Job
 
 LIMIT = 4  # Seconds of CPU for one pass over one text.
@@ -36,7 +36,8 @@ def _check(contender, whole):
         return None if is_right(contender, None if whole else _stream(contender, keep=True)) else "wrong"
     except TooSlow:
         return "slow"
-    except Exception:
+    except Exception as error:
+        print(f"{sys.argv[1]} raised {error!r:.200}", file=sys.stderr)
         return "wrong"
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
@@ -64,8 +65,7 @@ def main():
         else:
             try:
                 contender = CONTENDERS[sys.argv[1]](Job(**request["job"]))
-            except Exception as error:
-                print(f"{sys.argv[1]} has no parser for {request['job']['format']}: {error!r:.200}", file=sys.stderr)
+            except NoParser:
                 answer = "none"
             else:
                 answer = _check(contender, request["whole"])

@@ -235,3 +235,9 @@ def test_reasoning_goes_into_the_content_where_the_template_only_ever_opens_it()
 def test_leading_system_messages_stay_apart_where_the_template_takes_them():
     prompt = trl("mistral_medium_3_5").render([says("system", "One"), says("developer", "Two"), ASK])
     assert "One[/SYSTEM_PROMPT][SYSTEM_PROMPT]Two" in prompt
+
+
+def test_a_number_too_long_to_print_is_the_callers_error():
+    tools = [{"name": "f", "parameters": {"properties": {"count": {"const": 10**5000}}}}]
+    with pytest.raises(toolwire.InputError, match="4,000 digits"):
+        toolwire.Model.load(trl_template("qwen3")).render([says("user", "Hi")], tools)

@@ -372,9 +372,14 @@ class TestTalk:
         turn = read("<think>" + hermes() + "</think>" + hermes("{}", "ping"), "hermes")
         assert (turn.reasoning, calls(turn)) == (hermes(), [PING])
 
-    def test_a_cut_leaves_a_call_in_reasoning_undecided(self):
-        turn = read("<think>" + hermes(), "hermes", finish="length")
-        assert (turn.reasoning, turn.tool_calls, codes(turn)) == (hermes(), [], ["undecided_call"])
+    @pytest.mark.parametrize("after", ["", hermes()[:-20]])
+    def test_a_whole_call_in_reasoning_stands_before_a_cut_and_the_reason_is_length(self, after):
+        turn = read("<think>Go." + hermes() + after, "hermes", finish="length")
+        assert (turn.reasoning, calls(turn), turn.finish_reason) == ("Go.", [RUN], "length")
+
+    def test_a_cut_call_in_reasoning_stays_reasoning(self):
+        turn = read("<think>" + hermes()[:-20], "hermes", finish="length")
+        assert (turn.reasoning, turn.tool_calls, codes(turn)) == (hermes()[:-20], [], ["undecided_call"])
 
     def test_an_abandoned_draft_does_not_swallow_the_real_call(self):
         assert calls(read('<think><tool_call>{"name": "ping", "arguments": {"x": "</think>' + hermes(), "hermes")) == [

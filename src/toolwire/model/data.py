@@ -12,6 +12,7 @@ from toolwire.errors import InputError
 
 Data = dict[str, Any]
 MAX_NESTING = 150
+_MAX_BITS = 14_000  # Python refuses to print a longer integer.
 
 
 _BARE = str(secrets.randbits(96))
@@ -61,6 +62,8 @@ def plain(value: Any, text: Callable[[str], str] = str, depth: int = 0) -> Any:
     """A copy, with `text` applied to each string. A template can do no harm with it, even by changing it."""
     if isinstance(value, str):
         return text(str.__str__(value))  # A subclass could carry methods of its own.
+    if type(value) is int and value.bit_length() > _MAX_BITS:
+        raise InputError("Messages, tools and options may hold numbers of about 4,000 digits at most.")
     if value is None or type(value) in (bool, int, float, Digits):
         return value
     if depth > MAX_NESTING:

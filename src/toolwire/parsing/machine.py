@@ -169,6 +169,8 @@ class Machine:
             finding, end = "real", hit.start
         if finding == "real":
             self._begin_answer(hit.start)
+            # The cut may have hidden that the call was a draft, so the reason must show it.
+            self._output.cut |= prose is self._output.reasoning and source.finish == "length"
             return (yield from self._calls(hit, opener))
         if finding == "undecided":
             self._output.report("undecided_call", source.slice(hit.start, end), hit.start)

@@ -29,7 +29,10 @@ class Trials:
         return self._held(hit.start, self._orphan(hit, opener))
 
     def talk(self, hit: Hit, opener: Opener, may_close: bool) -> Steps[Finding]:
-        """Calls in reasoning or in code are real if the turn stops after them. With `may_close`, a closer may come."""
+        """Calls in code are real if the turn stops naturally after them.
+
+        In reasoning, which `may_close` after them, it is enough that nothing else follows.
+        """
         return self._held(hit.start, self._talk(hit, opener, may_close))
 
     def bare(self, hit: Hit, opener: Opener) -> Steps[Finding]:
@@ -64,7 +67,7 @@ class Trials:
         while True:
             section = yield from read_section(source, hit.start, opener, options, None)
             if section.verdict == "truncated":
-                return "undecided", source.size
+                return "real" if may_close and (end or section.attempts.completed) else "undecided", source.size
             if section.verdict != "complete":
                 return "text", end or self._resume_after_failure(hit)
             end = source.offset
@@ -73,7 +76,7 @@ class Trials:
             while (hit := (yield Expect(markers))).role == "close" and may_close:
                 markers = self._plan.markers("after reasoning", True)
             if hit.role == EOF and not hit.text:
-                return "real" if source.finish == "stop" else "undecided", end
+                return "real" if may_close or source.finish == "stop" else "undecided", end
             if hit.role not in self._plan.openers:
                 return "real" if hit.role in ("end", "run on") else "text", end
             opener = self._plan.openers[hit.role]
