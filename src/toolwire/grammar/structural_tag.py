@@ -20,7 +20,7 @@ def compiles(shape: Shape) -> bool:
 
 
 def print_structural_tag(root: Node) -> str:
-    return '{"type":"structural_tag","format":' + _Tags().tag(root) + "}"
+    return "".join(['{"type":"structural_tag","format":', *_Tags().tag(root), "}"])
 
 
 class _Embedded(Printer):
@@ -51,29 +51,34 @@ class _Embedded(Printer):
 
 
 class _Tags:
+    """A tag is kept in pieces, since joining them at each level would copy every schema many times."""
+
     def __init__(self) -> None:
-        self._tags: dict[Node, str] = {}
+        self._tags: dict[Node, list[str]] = {}
         self._leads: dict[Node, bool] = {}
 
-    def tag(self, node: Node) -> str:
+    def tag(self, node: Node) -> list[str]:
         if node not in self._tags:
             self._tags[node] = self._print(node)
         return self._tags[node]
 
-    def _print(self, node: Node) -> str:
+    def _print(self, node: Node) -> list[str]:
         match node if type(node) is str or self._leads_to_json(node) else None:
             case str(text):
-                return f'{{"type":"const_string","value":{_encode(text)}}}'
+                return [f'{{"type":"const_string","value":{_encode(text)}}}']
             case Json(schema):
-                return _encode({"type": "json_schema", "json_schema": schema, "max_whitespace_cnt": LONGEST_INDENT})
+                return [_encode({"type": "json_schema", "json_schema": schema, "max_whitespace_cnt": LONGEST_INDENT})]
             case Prose(text, then):
                 return self._print(Sequence((text, then)))
             case Sequence(parts) | Choice(parts):
                 kind = "sequence" if type(node) is Sequence else "or"
-                return f'{{"type":"{kind}","elements":[{",".join(map(self.tag, parts))}]}}'
+                pieces = [f'{{"type":"{kind}","elements":[']
+                for part in parts:
+                    pieces += (*self.tag(part), ",")
+                return [*pieces[:-1], "]}"]
             case Repeat(item, least, most):
-                return f'{{"type":"repeat","min":{least},"max":{most or -1},"content":{self.tag(item)}}}'
-        return f'{{"type":"grammar","grammar":{_encode(_Embedded().print(node))}}}'
+                return [f'{{"type":"repeat","min":{least},"max":{most or -1},"content":', *self.tag(item), "}"]
+        return [f'{{"type":"grammar","grammar":{_encode(_Embedded().print(node))}}}']
 
     def _leads_to_json(self, node: Node) -> bool:
         if (leads := self._leads.get(node)) is None:
