@@ -114,6 +114,7 @@ class TestValues:
             ({"allOf": [{"description": "n"}, {"type": "number"}]}, " 2.5\n", 2.5),
             ({"oneOf": [{"type": "boolean"}, {"type": "object"}]}, "{'a': False}", {"a": False}),
             ({"$ref": "#/properties/x"}, "3", 3),
+            ({"anyOf": [{"not": {}}, {"type": "string"}]}, "3", "3"),
             ({}, '"quoted"', '"quoted"'),
         ],
     )

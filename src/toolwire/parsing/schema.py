@@ -94,6 +94,8 @@ class Schema:
         return node
 
     def _types(self, node: object, seen: dict[int, Types], hops: int) -> Types:
+        if node is False or (isinstance(node, OBJECT) and node.get("not") == {}):
+            return frozenset()  # Nothing fits. zod marks an optional value with such an alternative.
         if not isinstance(node, OBJECT) or hops > _MAX_HOPS:
             return None
         if id(node) in seen:
