@@ -25,9 +25,9 @@ def main():
     arguments = flags.parse_args()
 
     results = {"starting": costs.starting(), "grammars": costs.grammars(), "rendering": costs.rendering()}
+    results["gateway"] = gateway.measure()
     results["parsers"] = parsers.compare(FORMATS, parsers.PEERS)
     results["growth"], results["memory"] = parsers.growth(FORMATS)
-    results["gateway"] = gateway.measure()
     if arguments.json:
         arguments.json.write_text(json.dumps(results, indent=1))
     parts = {

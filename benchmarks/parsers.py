@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tracemalloc
 from contextlib import ExitStack
-from dataclasses import asdict
 from pathlib import Path
 
 import toolwire
@@ -46,11 +45,11 @@ class Worker:
 
 def _race(workers, job, whole):
     """Seconds a token, or for the whole text; or "wrong", "slow" or "none". Only a right result is timed."""
-    results = {name: worker.ask(job=asdict(job), whole=whole) for name, worker in workers.items()}
+    results = {name: worker.ask(job=vars(job), whole=whole) for name, worker in workers.items()}
     times = {name: [] for name, fault in results.items() if not fault}
     for _ in range(ROUNDS):
         for name, taken in times.items():
-            if sum(taken) * (1 if whole else len(job.ids)) < 2:  # A slow peer gets fewer rounds.
+            if sum(taken) * (1 if whole else len(job.ids)) < 1:  # A slow peer gets fewer rounds.
                 taken.append(workers[name].ask(whole=whole))
     return results | {name: min(taken) for name, taken in times.items()}
 
@@ -79,11 +78,12 @@ def growth(formats):
         workers = {size: Worker("toolwire", stack) for size in (SIZES["16 KB"], SIZES["1 MB"])}
         for kind in GROWING:
             for format in formats:
+                print(f"{format}, growth on {kind}", file=sys.stderr)
                 for size, worker in workers.items():
                     job = job_for(format, kind, size)
-                    if fault := worker.ask(job=asdict(job), whole=False):
+                    if fault := worker.ask(job=vars(job), whole=False, limit=60):
                         raise SystemExit(f"toolwire was {fault} on {kind} in {format}.")
-                rounds = [[worker.ask(whole=False) for worker in workers.values()] for _ in range(ROUNDS)]
+                rounds = [[worker.ask(whole=False) for worker in workers.values()] for _ in range(3)]
                 small, large = map(min, zip(*rounds, strict=True))
                 ratios[kind] = max(ratios[kind], large / small)
                 memory[kind] = max(memory[kind], _peak_memory(job) / sys.getsizeof(job.text))

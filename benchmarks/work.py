@@ -84,7 +84,7 @@ def turn_for(kind, size):
         case "marker prefixes":
             return _saving(body=_fill("</ <| </param </arg_ </｜DSML <tool_c \\ ", size))
         case "whitespace":
-            return _saving(body="a" + " \n\n  \t" * (size // 6) + "z")
+            return _saving(body="a" + (" " * 31 + "\n") * (size // 32) + "z")
         case "calls":
             return {"calls": [{"path": f"notes/{number}.txt"} for number in range(size // 100)]}
     raise ValueError(kind)

@@ -30,8 +30,8 @@ def _stream(contender, keep):
     return [*results, finish()]
 
 
-def _check(contender, whole):
-    signal.setitimer(signal.ITIMER_VIRTUAL, LIMIT)
+def _check(contender, whole, limit):
+    signal.setitimer(signal.ITIMER_VIRTUAL, limit)
     try:
         return None if is_right(contender, None if whole else _stream(contender, keep=True)) else "wrong"
     except TooSlow:
@@ -68,7 +68,7 @@ def main():
             except NoParser:
                 answer = "none"
             else:
-                answer = _check(contender, request["whole"])
+                answer = _check(contender, request["whole"], request.get("limit", LIMIT))
         print(json.dumps(answer), file=answers)
 
 
