@@ -88,7 +88,7 @@ def test_a_template_that_only_lists_tools_takes_the_format_of_its_vocabulary(tmp
     model = load_model(model_folder(tmp_path, trl_template("lfm2_v3"), special=["<|im_end|>"], ordinary=markers))
     assert (model.format.name, model.detection.source) == ("lfm2", "catalog")
     assert "<|tool_call_start|>" in " ".join(model.detection.evidence)
-    assert '[search(query="x")]' in model.render([says("user", "Hi"), calls(call("1", "search", query="x"))], TOOLS)
+    assert "[search(query='x')]" in model.render([says("user", "Hi"), calls(call("1", "search", query="x"))], TOOLS)
 
 
 @pytest.mark.parametrize(
