@@ -10,8 +10,6 @@ from toolwire.files import decode_json, read_text
 from toolwire.format.checks import check_format
 from toolwire.format.spec import Body, EnvelopeBody, Format, LiteralBody, Marker, TaggedBody
 
-__all__ = ["check_format", "format_from_json", "format_to_json", "load_format", "save_format"]
-
 VERSION = 1
 _BODIES: dict[str, type] = {"literal": LiteralBody, "envelope": EnvelopeBody, "tagged": TaggedBody}
 _KINDS = {body: kind for kind, body in _BODIES.items()}

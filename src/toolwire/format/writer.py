@@ -40,6 +40,15 @@ def native_id(format: Format, name: str, index: int) -> str:
     return fill((format.call_id,), name=name, index=index, number=index + 1)
 
 
+def id_pattern(format: Format, name: str = "(.+)") -> re.Pattern[str]:
+    """A pattern for the ids that `native_id` gives, with the pattern `name` in the place of the tool's name."""
+    pieces = (
+        re.escape(part) if position % 2 == 0 else name if part == "name" else "[0-9]+"
+        for position, part in enumerate(split_holes(format.call_id))
+    )
+    return re.compile("".join(pieces))
+
+
 def write(turn: Turn, format: FormatLike) -> str:
     """The text that a model of this format would have written, without its end-of-turn marker."""
     if not isinstance(turn, Turn):
@@ -102,11 +111,7 @@ def _wire_id(format: Format, call: Call, index: int) -> str:
     """The call's own id if it has the model's shape, else the one that the model would have given it."""
     if not format.call_id:
         return call.id or f"call_{index}"
-    shape = "".join(
-        re.escape(part) if position % 2 == 0 else re.escape(call.name) if part == "name" else "[0-9]+"
-        for position, part in enumerate(split_holes(format.call_id))
-    )
-    fits = "name" in holes(format.call_id) and re.fullmatch(shape, call.id)
+    fits = "name" in holes(format.call_id) and id_pattern(format, re.escape(call.name)).fullmatch(call.id)
     return call.id if fits else native_id(format, call.name, index)
 
 

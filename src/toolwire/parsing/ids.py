@@ -6,12 +6,6 @@ from collections.abc import Iterable
 from toolwire.format.spec import split_holes
 
 
-def id_pattern(shape: str) -> re.Pattern[str]:
-    parts = split_holes(shape)
-    holes = ["(.+)" if hole == "name" else "[0-9]+" for hole in parts[1::2]]
-    return re.compile("".join(re.escape(text) + hole for text, hole in zip(parts[::2], [*holes, ""], strict=True)))
-
-
 def _letters(text: str) -> str:
     return re.sub(r"[\W_]", "", text)
 

@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Literal
 
 from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Marker, Syntax, TaggedBody, holes
-from toolwire.parsing.ids import id_pattern
+from toolwire.format.writer import id_pattern
 from toolwire.parsing.literal import JSON, Dialect
 from toolwire.parsing.markers import Markers, stem
 from toolwire.parsing.readers import Skip
@@ -41,7 +41,7 @@ class CallPlan:
         self.has_section_closer = any(syntax.section.close)
         self.may_list = syntax.array or not (self.stems or self.has_closer or kind != "wrapped" or format.message.open)
         self.may_repeat = self.has_section or self.has_section_closer or syntax.array or not self.has_head
-        self.id_pattern = id_pattern(format.call_id) if "name" in holes(format.call_id) else None
+        self.id_pattern = id_pattern(format) if "name" in holes(format.call_id) else None
         self._ends = format.end + format.run_on + format.message.close
 
     @cached_property

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from toolwire.errors import FormatError
+from toolwire.format.checks import check_format
 from toolwire.format.spec import Format, holes
-from toolwire.format.storage import check_format
 from toolwire.format.writer import native_id
 from toolwire.model.cutting import leading_layout, marker, shared_start
 from toolwire.model.derivation.bodies import readings

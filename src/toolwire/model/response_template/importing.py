@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+from toolwire.format.checks import check_format
 from toolwire.format.spec import Body, EnvelopeBody, Format, LiteralBody, Marker, Pair, Syntax, TaggedBody
-from toolwire.format.storage import check_format
 from toolwire.model.response_template.patterns import read_pattern, refusal
 
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
