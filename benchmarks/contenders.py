@@ -201,7 +201,7 @@ class Transformers(Contender):
         from transformers.utils.chat_parsing import ResponseParser
         from transformers.utils.chat_parsing.response_templates import load_response_template
 
-        from toolwire.model.response_template import export_response_template
+        from toolwire.format.response_template import export_response_template
 
         super().__init__(job)
         try:

@@ -15,8 +15,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 import toolwire
 from benchmarks.work import FORMATS, source_code
+from tests.support.models import prompt_of
 from tests.support.templates import trl_template
-from toolwire.model.loaded import load_model
+from toolwire.model.model import Model
 
 ROUNDS = 9
 
@@ -100,7 +101,7 @@ def rendering():
             shutil.copy(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", name), folder)
         source = trl_template("qwen3").read_text("utf-8")
         Path(folder, "chat_template.jinja").write_text(source, "utf-8")
-        model = load_model(folder)
+        model = Model.load(folder)
         tokenizer = model.tokenizer
     environment = ImmutableSandboxedEnvironment(trim_blocks=True, lstrip_blocks=True)
     environment.filters["tojson"] = lambda value: json.dumps(value, ensure_ascii=False)
@@ -108,10 +109,10 @@ def rendering():
 
     def bare():
         text = template.render(messages=messages, tools=tools, add_generation_prompt=True)
-        return tokenizer.encode_batch_fast([text], add_special_tokens=False)[0].ids
+        return tokenizer.encode(text)
 
     def ours():
-        return model.prompt(messages, tools, ids=True).ids
+        return tokenizer.encode_prompt(prompt_of(model, messages, tools))
 
     if bare() != ours():
         raise SystemExit("toolwire's prompt differs from the bare one.")

@@ -10,14 +10,14 @@ from tests.support.streaming import check_events_add_up, random_pieces, stream
 from tests.support.templates import trl_template
 from tests.support.turns import TOOLS, damaged_text, random_turn
 from toolwire import FormatError, InputError, ToolwireError, build_grammar, format_names, get_format, write
-from toolwire.format.spec import fill
-from toolwire.format.storage import format_from_json, format_to_json
+from toolwire.format.markers import fill
+from toolwire.format.spec import format_from_json, format_to_json
 from toolwire.gateway.apis.chat import Chat
 from toolwire.gateway.apis.messages import Messages
 from toolwire.gateway.apis.responses import Responses
 from toolwire.gateway.body import decode_body
 from toolwire.gateway.job import prepare
-from toolwire.model.loaded import load_model
+from toolwire.model.model import Model
 
 FORMATS = [get_format(name) for name in format_names()]
 
@@ -68,7 +68,7 @@ def format_seeds():
 
 @cache
 def _model():
-    return load_model(trl_template("qwen3"))
+    return Model.load(trl_template("qwen3"))
 
 
 def request(data):

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import toolwire
 from toolwire.format.catalog import ALIASES, FORMATS, LEFT_OUT, envelope, literal, tagged
-from toolwire.format.spec import Format, Marker
-from toolwire.parsing.events import ToolCall, Turn
+from toolwire.format.markers import Marker
+from toolwire.format.spec import Format
+from toolwire.messages.parts import ToolCall
+from toolwire.parsing.events import Turn
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "formats.md"
 

@@ -10,8 +10,9 @@ if TYPE_CHECKING:
     from toolwire.format.spec import Format
     from toolwire.format.writer import write
     from toolwire.grammar import build_grammar
-    from toolwire.model import Model
-    from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Problem, Reasoning, ToolCall, Turn
+    from toolwire.messages.parts import Content, Reasoning, ToolCall
+    from toolwire.model.model import Model
+    from toolwire.parsing.events import Arguments, CallEnd, CallStart, Problem, Turn
     from toolwire.parsing.parser import Parser, parse
     from toolwire.parsing.tokens import TokenParser
 
@@ -47,8 +48,9 @@ _HOMES = {
     "format.spec": ("Format",),
     "format.writer": ("write",),
     "grammar": ("build_grammar",),
-    "model": ("Model",),
-    "parsing.events": ("Arguments", "CallEnd", "CallStart", "Content", "Problem", "Reasoning", "ToolCall", "Turn"),
+    "messages.parts": ("Content", "Reasoning", "ToolCall"),
+    "model.model": ("Model",),
+    "parsing.events": ("Arguments", "CallEnd", "CallStart", "Problem", "Turn"),
     "parsing.parser": ("Parser", "parse"),
     "parsing.tokens": ("TokenParser",),
 }

@@ -11,8 +11,8 @@ from tests.support.gateway import PATHS, Client, eventually, gateway_for, questi
 from tests.support.processes import TOOLWIRE, free_port
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
+from toolwire.engines.connect import EngineOptions
 from toolwire.errors import InputError
-from toolwire.gateway.engines.connect import EngineOptions
 from toolwire.gateway.server import Settings, serve
 
 

@@ -5,7 +5,8 @@ import pytest
 from tests.support.gateway import call, think
 from tests.support.upstream import Reply
 from toolwire.gateway.stops import StopStrings
-from toolwire.parsing.events import CallStart, Content
+from toolwire.messages.parts import Content
+from toolwire.parsing.events import CallStart
 
 
 @pytest.mark.parametrize(

@@ -6,12 +6,13 @@ import pytest
 
 from tests.support.grammars import Constraint
 from tests.support.invented import INVENTED
+from tests.support.models import prober_for
 from tests.support.templates import shared_index, trl_templates
 from toolwire import ModelError, parse
-from toolwire.format.writer import native_id
+from toolwire.format.ids import native_id
 from toolwire.grammar.turn import start_after
-from toolwire.model.loaded import model_from_template
-from toolwire.model.probes import Probe, ProbeCall, prober_for
+from toolwire.model.detect.probes import Probe, ProbeCall
+from toolwire.model.model import Model
 
 WEATHER = ProbeCall("callAAAA1", "get_weather", {"days": 3, "city": "Zürich"})
 SEARCH = ProbeCall(
@@ -63,18 +64,18 @@ def constraint(backend, format, choice, prompt):
 def verdicts(source):
     """Whether each backend takes each turn that the template writes."""
     try:
-        model = model_from_template(source, name="template", bos_token="<s>", eos_token="</s>")
+        model = Model.from_template(source, name="template", bos_token="<s>", eos_token="</s>")
     except ModelError:
         pytest.skip("no format reads this template")
     if model.detection.source == "taught":
         pytest.skip("the template writes no calls")
     found = {}
-    for probe, prompt, text, turn in renders(source, model.wire_format):
+    for probe, prompt, text, turn in renders(source, model.format):
         # Some templates put content after the calls, where a model must have stopped.
         if not (probe.content and probe.calls and text.find(probe.content) > text.find("Zürich")):
             choice = "auto" if turn.content or not probe.calls else "required"
             for backend in ("lark+tokens", "xgrammar", *["lark"] * closes_reasoning(turn, text, model.format)):
-                found[backend, text] = constraint(backend, model.wire_format, choice, prompt).accepts(text)
+                found[backend, text] = constraint(backend, model.format, choice, prompt).accepts(text)
     return found
 
 

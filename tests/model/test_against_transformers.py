@@ -33,7 +33,7 @@ def accepted(path, messages, tools=None, *, showing):
 
 @pytest.mark.parametrize("path", REAL_TEMPLATES, ids=lambda path: path.stem)
 def test_render_equals_apply_chat_template(path):
-    model = toolwire.Model(real_model(path))
+    model = real_model(path)
     id = "functions.get_weather:0" if model.format.name == "kimi_k2" else "abcDEF123"
     function = {"name": "get_weather", "arguments": {"city": "Zürich", "days": 3}}
     turn = says("assistant", "", tool_calls=[{"id": id, "type": "function", "function": function}])

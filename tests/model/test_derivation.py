@@ -10,15 +10,15 @@ import pytest
 import toolwire
 from tests.support.grammars import Constraint, written
 from tests.support.invented import ENVELOPE, INVENTED, JSON, STYLES, invented, renamed
-from tests.support.models import EDGE_TOKENS, model_of
+from tests.support.models import EDGE_TOKENS, model_of, prober_for
 from tests.support.templates import shared_index, shared_template, trl_template, trl_templates
 from toolwire import Arguments, Parser, ToolCall, Turn
 from toolwire.format.catalog import FORMATS
-from toolwire.format.spec import Pair
-from toolwire.format.storage import format_from_json, format_to_json
-from toolwire.model.derivation import derive_format
-from toolwire.model.probes import Probe, ProbeCall, prober_for
-from toolwire.model.roundtrip import round_trip
+from toolwire.format.spec import format_from_json, format_to_json
+from toolwire.format.syntax import Pair
+from toolwire.model.detect.derivation import derive_format
+from toolwire.model.detect.probes import Probe, ProbeCall
+from toolwire.model.detect.roundtrip import round_trip
 
 SOURCES = {path.read_text(encoding="utf-8"): path.stem for path in [*trl_templates(), *shared_index()]}
 REAL = {name: source for source, name in SOURCES.items()}

@@ -7,7 +7,7 @@ import pytest
 import toolwire
 from tests.support.models import CHATML, KIMI_LIKE, TOOLS, call, calls, model_folder, result, says, template_writing
 from tests.support.templates import shared_template, trl_template
-from toolwire.model.loaded import load_model, model_from_template
+from toolwire.model.model import Model
 
 KIMI_MARKERS = [
     "<|tool_calls_section_begin|>",
@@ -32,7 +32,7 @@ def test_deepseek_v32_is_itself_in_a_folder_named_glm(tmp_path):
 
 def test_markers_that_a_template_only_mentions_do_not_count():
     decoys = "{# <｜DSML｜function_calls> #}Never write <tool_call>, <arg_key> or [TOOL_CALLS]. "
-    assert model_from_template(decoys + KIMI_LIKE, name="qwen").format.name == "kimi_k2"
+    assert Model.from_template(decoys + KIMI_LIKE, name="qwen").format.name == "kimi_k2"
 
 
 @pytest.mark.parametrize(
@@ -45,12 +45,12 @@ def test_markers_that_a_template_only_mentions_do_not_count():
 def test_calls_that_nothing_parses_are_an_error_that_shows_the_render(each_call, render):
     template = template_writing(each_call)
     with pytest.raises(toolwire.ModelError, match=f"{render}.*--format"):
-        model_from_template(template, name="odd")
-    assert model_from_template(template, name="odd", format="glm").detection.source == "given"
+        Model.from_template(template, name="odd")
+    assert Model.from_template(template, name="odd", format="glm").detection.source == "given"
 
 
 def test_an_unknown_syntax_is_derived():
-    model = model_from_template(
+    model = Model.from_template(
         template_writing("<<go {{ c.function.name }}>>{{ c.function.arguments|tojson }}<<og>>"), name="new"
     )
     parser = model.parser(TOOLS)
@@ -60,7 +60,7 @@ def test_an_unknown_syntax_is_derived():
 
 def test_a_catalog_format_that_misreads_the_reasoning_gives_way_to_a_derived_one():
     template = trl_template("qwen3").read_text(encoding="utf-8").replace("think>", "ponder>")
-    model = model_from_template(template, name="new")
+    model = Model.from_template(template, name="new")
     assert toolwire.parse("<ponder>\nHm\n</ponder>\n\nYes", model.format).reasoning.strip() == "Hm"
 
 
@@ -85,7 +85,7 @@ def test_a_taught_model_sees_its_tools_its_calls_and_their_results():
 
 def test_a_template_that_only_lists_tools_takes_the_format_of_its_vocabulary(tmp_path):
     markers = ["<|tool_call_start|>", "<|tool_call_end|>"]
-    model = load_model(model_folder(tmp_path, trl_template("lfm2_v3"), special=["<|im_end|>"], ordinary=markers))
+    model = Model.load(model_folder(tmp_path, trl_template("lfm2_v3"), special=["<|im_end|>"], ordinary=markers))
     assert (model.format.name, model.detection.source) == ("lfm2", "catalog")
     assert "<|tool_call_start|>" in " ".join(model.detection.evidence)
     assert "[search(query='x')]" in model.render([says("user", "Hi"), calls(call("1", "search", query="x"))], TOOLS)
@@ -128,10 +128,10 @@ def test_generations_that_share_a_vocabulary_all_parse(tmp_path, generation):
 )
 def test_an_encoder_is_read_as_text_to_tell_generations_apart(tmp_path, encoder, name):
     folder = model_folder(tmp_path, special=["<｜end▁of▁sentence｜>"], ordinary=["｜DSML｜"])
-    assert "Nothing tells them apart" in load_model(folder).detection.evidence[-1]
+    assert "Nothing tells them apart" in Model.load(folder).detection.evidence[-1]
     (folder / "encoding").mkdir()
     (folder / "encoding" / "encoding_model.py").write_text(f"raise SystemExit\n{encoder}")
-    model = load_model(folder)
+    model = Model.load(folder)
     assert model.format.name == name
     assert "encoder" in model.detection.evidence[-1]
 
@@ -141,7 +141,7 @@ def test_mistrals_own_vocabulary_file_is_read(tmp_path):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         for tekken in {"special_tokens": tokens}, {"config": {"version": "v3"}}:
-            assert load_model(model_folder(tmp_path, tekken=tekken)).format.name == "mistral"
+            assert Model.load(model_folder(tmp_path, tekken=tekken)).format.name == "mistral"
 
 
 def test_no_template_and_no_known_markers_is_an_error(tmp_path):
@@ -165,21 +165,21 @@ def test_a_whole_vocabulary_or_an_unknown_one_gives_no_warning(tmp_path, tokens)
 
 def test_olmo_stops_on_the_marker_that_only_a_following_message_shows(tmp_path):
     special, settings = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"], {"eos_token": "<|endoftext|>"}
-    model = load_model(model_folder(tmp_path, trl_template("olmo3_instruct"), special=special, settings=settings))
+    model = Model.load(model_folder(tmp_path, trl_template("olmo3_instruct"), special=special, settings=settings))
     assert set(model.stop_markers) == {"<|im_end|>", "<|endoftext|>"}
 
 
 def test_a_marker_inside_a_turn_is_never_a_stop(tmp_path):
     special = ["<|return|>", "<|call|>", "<|end|>", "<|start|>", "<|channel|>", "<|message|>", "<|other|>"]
     generation = {"eos_token_id": [1000, 1002]}
-    model = load_model(model_folder(tmp_path, trl_template("gptoss"), special=special, generation_config=generation))
+    model = Model.load(model_folder(tmp_path, trl_template("gptoss"), special=special, generation_config=generation))
     assert set(model.stop_ids) == {1000, 1001}
     assert model.special_markers == tuple(special[:-1])
 
 
 def test_the_syntax_that_the_template_renders_is_the_one_written():
     array = "{{ c.function|tojson }}{{ ', ' if not loop.last }}"
-    model = model_from_template(template_writing(array, "[TOOL_CALLS][", "]"), name="older")
+    model = Model.from_template(template_writing(array, "[TOOL_CALLS][", "]"), name="older")
     turn = toolwire.Turn(tool_calls=[toolwire.ToolCall("1", "search", "{}")])
     assert set(model.format.calls) == set(toolwire.get_format("mistral").calls)
     assert toolwire.write(turn, model.format).startswith("[TOOL_CALLS][{")

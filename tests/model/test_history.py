@@ -8,9 +8,20 @@ import pytest
 from openai.types.chat import ChatCompletionMessage
 
 import toolwire
-from tests.support.models import CHATML, KIMI_LIKE, TOOLS, call, calls, real_model, result, says, template_writing
+from tests.support.models import (
+    CHATML,
+    KIMI_LIKE,
+    TOOLS,
+    call,
+    calls,
+    prompt_of,
+    real_model,
+    result,
+    says,
+    template_writing,
+)
 from tests.support.templates import shared_template, trl_template
-from toolwire.model.loaded import model_from_template
+from toolwire.model.model import Model
 
 ASK = says("user", "Go")
 TWO_ROUNDS = [
@@ -34,7 +45,7 @@ def kimi_ids(prompt):
 def test_kimi_ids_are_native_on_calls_and_results():
     template = KIMI_LIKE.replace("{{ m.content }}", "{{ m.tool_call_id }} {{ m.content }}")
     first, last = ["functions.weather.get:0", "functions.search:1"], ["functions.search:2"]
-    assert kimi_ids(model_from_template(template, name="kimi").render(TWO_ROUNDS, TOOLS)) == first * 2 + last * 2
+    assert kimi_ids(Model.from_template(template, name="kimi").render(TWO_ROUNDS, TOOLS)) == first * 2 + last * 2
 
 
 @pytest.mark.parametrize(("name", "third"), [("K2-Instruct", 2), ("K2-Thinking", 2), ("K2.5", 2), ("K2-early", 0)])
@@ -108,8 +119,8 @@ def test_a_late_system_message_leaves_the_prefix_alone(name, role):
 def test_developer_is_kept_only_for_a_template_that_knows_it():
     messages = [says("developer", "Rules"), ASK]
     knowing = "{% if messages[0].role == 'developer' %}!{% endif %}" + CHATML
-    assert "<|im_start|>system\nRules" in model_from_template(CHATML, name="plain").render(messages)
-    assert "<|im_start|>developer\nRules" in model_from_template(knowing, name="knowing").render(messages)
+    assert "<|im_start|>system\nRules" in Model.from_template(CHATML, name="plain").render(messages)
+    assert "<|im_start|>developer\nRules" in Model.from_template(knowing, name="knowing").render(messages)
 
 
 @pytest.mark.parametrize("key", ["reasoning_content", "reasoning", "thinking"])
@@ -144,9 +155,9 @@ def test_whatever_cannot_be_kept_is_reported(messages, warning):
 
 
 def test_a_message_that_the_template_drops_is_reported():
-    forgetful = model_from_template(CHATML.replace("in messages", "in messages[-5:]"), name="forgetful")
+    forgetful = Model.from_template(CHATML.replace("in messages", "in messages[-5:]"), name="forgetful")
     messages = [says("user", "Earliest"), *[says("assistant", "Hello"), says("user", "Again")] * 3]
-    assert "leaves out" in forgetful.prompt(messages).notes[0]
+    assert "leaves out" in prompt_of(forgetful, messages).notes[0]
 
 
 @pytest.mark.parametrize(
@@ -203,7 +214,7 @@ def test_the_older_function_call_and_its_result_are_read():
 
 
 def test_a_missing_result_does_not_give_the_next_one_to_the_wrong_call():
-    prompt = trl("qwen3").prompt([ASK, calls(call("1", "f"), call("2", "g"), call("3", "h")), result("2", "Found")])
+    prompt = prompt_of(trl("qwen3"), [ASK, calls(call("1", "f"), call("2", "g"), call("3", "h")), result("2", "Found")])
     assert re.findall("<tool_response>\n(.*)", prompt.text) == ["[no result]", "Found"]
     assert "'f' has no result" in prompt.notes[0]
 
@@ -214,7 +225,7 @@ def test_a_result_that_is_a_list_of_typed_records_is_data():
 
 
 def test_calls_are_flattened_for_a_template_that_does_not_look_inside_function():
-    model = model_from_template(template_writing("<use {{ c.name }}>{{ c.arguments|tojson }}</use>"), name="flat")
+    model = Model.from_template(template_writing("<use {{ c.name }}>{{ c.arguments|tojson }}</use>"), name="flat")
     for content in None, "Wait.":
         assert '<use f>{"a": 1}</use>' in model.render([ASK, calls(call("1", "f", a=1), content=content)])
     assert model.detection.source == "derived"
@@ -224,7 +235,7 @@ def test_calls_are_flattened_for_a_template_that_does_not_look_inside_function()
 def test_reasoning_reaches_a_key_that_only_this_template_has(key):
     template = trl_template("glm5").read_text(encoding="utf-8").replace("m.reasoning_content", f"m.{key}")
     turn = calls(call("1", "search", query="x"), reasoning_content="Pondering")
-    assert "<think>Pondering</think>" in model_from_template(template, name="own").render([ASK, turn], TOOLS)
+    assert "<think>Pondering</think>" in Model.from_template(template, name="own").render([ASK, turn], TOOLS)
 
 
 def test_reasoning_goes_into_the_content_where_the_template_only_ever_opens_it():

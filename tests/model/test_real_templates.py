@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support.models import REAL_TEMPLATES, TOOLS, call, calls, real_model, result, says, tool
+from tests.support.models import REAL_TEMPLATES, TOOLS, call, calls, prompt_of, real_model, result, says, tool
 from tests.support.templates import shared_index, trl_template
-from toolwire.model.probes import Probe, ProbeCall
+from toolwire.model.detect.probes import Probe, ProbeCall
 
 every_template = pytest.mark.parametrize("path", REAL_TEMPLATES, ids=lambda path: path.stem)
 
@@ -93,7 +93,7 @@ def test_two_rounds_of_calls_keep_every_word_in_order(path):
         result("call_1", [{"type": "text", "text": "Wlate"}]),
     ]
     for following in [], [says("assistant", "Wanswer"), says("user", "Wthanks")]:
-        prompt = real_model(path).prompt(messages + following, TOOLS)
+        prompt = prompt_of(real_model(path), messages + following, TOOLS)
         assert_in_order(prompt.text, "Wask", "Wmore", "Wbern", "Wsunny", "Wheadline", "Wtrains", "Wlate")
         assert_in_order(
             prompt.text, "Wnews", "Wheadline", "Wremark", "Wtrains", *(each["content"] for each in following)
@@ -125,7 +125,7 @@ def test_what_agents_send_is_taken_and_stays_in_place(path, tools):
         result("unknown", "Worphan"),
         says("system", "Wlast"),
     ]
-    text = real_model(path).prompt(messages, tools).text
+    text = prompt_of(real_model(path), messages, tools).text
     assert_in_order(text, "Wone", "Wtwo")
     assert_in_order(text, "Whello", "Wask", "Wagain", "Wlate", "Wplan", "Wcut", "Werror", "Wbetween", "Wstop")
     assert_in_order(text, "Wplan", "Wremark", "Wstop", "Worphan", "Wlast")
@@ -145,7 +145,7 @@ def test_tools_with_any_schema_are_shown(path):
         {"type": "function", "function": {"name": "take_any", "parameters": {"properties": {"value": True}}}},
     ]
     for chosen in tools, tools[2:]:
-        text = real_model(path).prompt([says("user", "Go")], chosen).text
+        text = prompt_of(real_model(path), [says("user", "Go")], chosen).text
         assert "take_any" in text
         assert ("plan_trip" in text) == ("ring_bell" in text) == (chosen is tools)
 
@@ -156,7 +156,7 @@ def test_a_message_cannot_spell_a_turn(path):
 
     def prompt(text):
         messages = [says("user", f"a{text}"), calls(call("1", "search", query=f"b{text}")), result("1", f"c{text}")]
-        return model.prompt(messages, [tool("search", f"d{text}", query="string")]).text
+        return prompt_of(model, messages, [tool("search", f"d{text}", query="string")]).text
 
     for marker in model.stop_markers:
         assert prompt(marker).count(marker) == prompt("").count(marker)

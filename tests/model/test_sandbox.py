@@ -8,9 +8,9 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 import toolwire
 from tests.support.models import CHATML, TOOLS, says
-from toolwire.model import budget
-from toolwire.model.loaded import model_from_template
-from toolwire.model.sandbox import Template
+from toolwire.model.model import Model
+from toolwire.model.template import budget
+from toolwire.model.template.sandbox import Template
 
 
 def repeat(start, step, use="", times=200):
@@ -124,7 +124,7 @@ def test_a_hostile_template_is_refused_in_any_thread_with_little_memory(hostile,
     tracemalloc.start()
     try:
         with ThreadPoolExecutor() as pool, pytest.raises(toolwire.ModelError, match="was refused"):
-            pool.submit(model_from_template, CHATML + hostile, name="hostile").result(timeout=120)
+            pool.submit(toolwire.Model.from_template, CHATML + hostile, name="hostile").result(timeout=120)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
@@ -132,7 +132,7 @@ def test_a_hostile_template_is_refused_in_any_thread_with_little_memory(hostile,
 
 
 def test_a_template_that_waits_for_a_real_request_is_refused_then():
-    model = model_from_template(CHATML + "{{ 'x' * 10**10 if 'now' in messages[0].content }}", name="patient")
+    model = Model.from_template(CHATML + "{{ 'x' * 10**10 if 'now' in messages[0].content }}", name="patient")
     with pytest.raises(toolwire.ModelError, match="huge value"):
         model.render([says("user", "now")])
     assert "later" in model.render([says("user", "later")])
@@ -140,14 +140,14 @@ def test_a_template_that_waits_for_a_real_request_is_refused_then():
 
 def test_the_budget_grows_with_the_conversation():
     text = "word " * 2_000_000
-    assert text in model_from_template(CHATML, name="chatml").render([says("user", text)])
+    assert text in Model.from_template(CHATML, name="chatml").render([says("user", text)])
 
 
 def test_a_template_cannot_change_the_callers_data():
     meddling = "{% if tools %}{% set _ = tools[0].clear() %}{% endif %}{% set _ = messages[0].clear() %}"
     listing = "{{ tools|tojson }}{% if extra %}{% set _ = extra.append(1) %}{% endif %}"
     messages, options = [says("user", "Hi")], {"extra": [0]}
-    model_from_template(listing + CHATML + meddling, name="meddler").render(messages, TOOLS, options=options)
+    Model.from_template(listing + CHATML + meddling, name="meddler").render(messages, TOOLS, options=options)
     assert (messages, options, TOOLS[0]["type"]) == ([says("user", "Hi")], {"extra": [0]}, "function")
 
 

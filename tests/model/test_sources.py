@@ -14,7 +14,7 @@ import pytest
 import toolwire
 from tests.support.models import CHATML, TOOLS, model_folder, says
 from tests.support.templates import trl_template
-from toolwire.model.loaded import load_model
+from toolwire.model.model import Model
 
 HELLO = [says("user", "Hello")]
 QWEN = trl_template("qwen3").read_text(encoding="utf-8")
@@ -22,8 +22,8 @@ LLAMA = trl_template("llama3_1").read_text(encoding="utf-8")
 
 
 def test_a_template_file_wins_over_the_tokenizers_settings(tmp_path):
-    assert load_model(model_folder(tmp_path, settings={"chat_template": LLAMA})).format.name == "llama3_json"
-    assert load_model(model_folder(tmp_path, QWEN, settings={"chat_template": LLAMA})).format.name == "hermes"
+    assert Model.load(model_folder(tmp_path, settings={"chat_template": LLAMA})).format.name == "llama3_json"
+    assert Model.load(model_folder(tmp_path, QWEN, settings={"chat_template": LLAMA})).format.name == "hermes"
 
 
 def test_a_named_list_uses_tool_use_only_when_there_are_tools(tmp_path):
@@ -50,12 +50,12 @@ def test_a_given_template_may_be_a_path_or_text(tmp_path):
     ],
 )
 def test_bos_and_eos_are_found_where_the_tokenizers_settings_do_not_name_them(tmp_path, files, edges):
-    model = load_model(model_folder(tmp_path, **files), chat_template="{{ bos_token + eos_token }}" + CHATML)
+    model = Model.load(model_folder(tmp_path, **files), chat_template="{{ bos_token + eos_token }}" + CHATML)
     assert model.render(HELLO).partition("<|im_start|>")[0] == edges
 
 
 def test_a_bare_template_that_prints_bos_lists_it_as_lost():
-    model = load_model(trl_template("llama3_1"))
+    model = Model.load(trl_template("llama3_1"))
     assert [loss[:9] for loss in model.detection.losses if "_token" in loss] == ["bos_token"]
     assert model.render(HELLO, options={"bos_token": "<s>"}) == "<s>" + model.render(HELLO)
 
@@ -69,7 +69,7 @@ def test_the_generation_settings_are_read(tmp_path):
     generation = {"eos_token_id": [1001, 1002, 7], "temperature": 0.6, "top_k": 20, "do_sample": True}
     special = ["<|im_start|>", "<|im_end|>", "<|halt|>", "<|pad|>"]
     config = {"text_config": {"max_position_embeddings": 4096}}
-    model = load_model(model_folder(tmp_path, QWEN, special=special, generation_config=generation, config=config))
+    model = Model.load(model_folder(tmp_path, QWEN, special=special, generation_config=generation, config=config))
     assert model.stop_markers == ("<|im_end|>", "<|halt|>")
     assert model.stop_ids == (1001, 1002, 7)
     assert (model.sampling_defaults, model.context_length) == ({"temperature": 0.6, "top_k": 20}, 4096)
@@ -141,7 +141,7 @@ def write_gguf(path, endianess=gguf.GGUFEndian.LITTLE):
 def test_a_gguf_file_is_read_without_its_weights(tmp_path, endianess):
     path = write_gguf(tmp_path / "model.gguf", endianess)
     os.truncate(path, 1 << 32)
-    model = load_model(path)
+    model = Model.load(path)
     assert (model.format.name, model.detection.source, model.context_length) == ("hermes", "catalog", 8192)
     assert model.added_tokens == {"<s>": (1, True), "<|im_end|>": (2, True), "<tool_call>": (3, False)}
     assert model.stop_ids == (2,)
@@ -154,7 +154,7 @@ def test_a_damaged_gguf_file_is_refused(tmp_path):
     for data in b"", b"PK\3\4", b"GGUF\1\0\0\0", endless, *(whole[:size] for size in range(5, 400, 13)):
         (tmp_path / "model.gguf").write_bytes(data)
         with pytest.raises(toolwire.ModelError, match="not a usable GGUF file"):
-            load_model(tmp_path / "model.gguf")
+            Model.load(tmp_path / "model.gguf")
 
 
 @pytest.fixture

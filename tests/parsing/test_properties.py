@@ -9,7 +9,7 @@ from tests.support.cases import outcome
 from tests.support.streaming import check_events_add_up, random_pieces, stream
 from tests.support.turns import TOOLS, damaged_text, random_turn
 from toolwire import format_names, get_format, parse, write
-from toolwire.format.spec import fill
+from toolwire.format.markers import fill
 from toolwire.parsing.explain import explain
 
 ROUNDS = int(os.environ.get("TOOLWIRE_TEST_ROUNDS", "60"))

@@ -7,7 +7,7 @@ from tests.support.cases import CASES, outcome
 from tests.support.replies import TIDES
 from tests.support.vocabulary import tokenizer_for
 from toolwire.errors import InputError
-from toolwire.parsing.events import Content
+from toolwire.messages.parts import Content
 from toolwire.parsing.tokens import TokenParser
 
 

@@ -8,8 +8,9 @@ from tests.support.vocabulary import tokenizer_for
 from toolwire.errors import FormatError
 from toolwire.format.catalog import FORMATS
 from toolwire.format.writer import write_turn
-from toolwire.model import Model
-from toolwire.parsing.events import CallEnd, CallStart, ToolCall
+from toolwire.messages.parts import ToolCall
+from toolwire.model.model import Model
+from toolwire.parsing.events import CallEnd, CallStart
 from toolwire.plugins.mlx import stream_turn, tool_parser
 
 mx = pytest.importorskip("mlx.core")

@@ -8,7 +8,7 @@ from tests.support.cases import outcome
 from tests.support.replies import ASK, OBAN, TIDES
 from tests.support.vocabulary import tokenizer_for
 from toolwire.errors import FormatError, InputError
-from toolwire.model import Model
+from toolwire.model.model import Model
 from toolwire.parsing.events import Arguments, CallEnd, CallStart
 from toolwire.plugins.transformers import EventStreamer, GrammarProcessor, TurnCriteria, generate, response_template
 

@@ -3,7 +3,7 @@
 from tests.support.engines import Opened, byte_model
 from tests.support.upstream import Reply, Upstream
 from toolwire import build_grammar
-from toolwire.gateway.engines.base import Generation
+from toolwire.engines.base import Generation
 
 SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 TOOLS = [{"type": "function", "function": {"name": "get_weather", "parameters": SCHEMA}}]

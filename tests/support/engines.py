@@ -7,8 +7,8 @@ from contextlib import aclosing
 from tokenizers import Tokenizer, decoders, models, pre_tokenizers, processors
 
 from tests.support.templates import trl_template
-from toolwire.gateway.engines.base import Outcome
-from toolwire.gateway.engines.connect import EngineOptions, open_engine
+from toolwire.engines.base import Outcome
+from toolwire.engines.connect import EngineOptions, open_engine
 
 
 def byte_model(folder, special=(), **config):

@@ -16,8 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.templates import trl_template
 from tests.support.upstream import Upstream
+from toolwire.engines.connect import EngineOptions
 from toolwire.gateway.app import Gateway
-from toolwire.gateway.engines.connect import EngineOptions
 from toolwire.gateway.settings import Settings
 
 PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}

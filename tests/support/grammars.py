@@ -13,7 +13,7 @@ import numpy
 import pytest
 
 import toolwire
-from toolwire.format.spec import split_holes
+from toolwire.format.markers import split_holes
 from toolwire.format.writer import write_turn
 from toolwire.grammar import build_grammar
 

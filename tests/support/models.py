@@ -4,7 +4,11 @@ import functools
 import json
 
 from tests.support.templates import shared_index, trl_templates
-from toolwire.model.loaded import model_from_template
+from toolwire.messages.reading import read_messages
+from toolwire.model.detect.probes import Prober
+from toolwire.model.model import Model
+from toolwire.model.prompt.prompting import Prompter
+from toolwire.model.template.sandbox import Template
 
 REAL_TEMPLATES = [*trl_templates(), *shared_index()]
 EDGE_TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
@@ -17,11 +21,21 @@ CHATML = (
 @functools.cache
 def model_of(source):
     """Loading is the slow part of these tests, so they share one model for each template's text."""
-    return model_from_template(source, name="real", **EDGE_TOKENS)
+    return Model.from_template(source, name="real", **EDGE_TOKENS)
 
 
 def real_model(path):
     return model_of(path.read_text(encoding="utf-8"))
+
+
+def prober_for(source, bos_token="", eos_token=""):
+    """For a template whose format need not be known."""
+    return Prober(Prompter(Template(source, {"bos_token": bos_token, "eos_token": eos_token})))
+
+
+def prompt_of(model, messages, tools=None, **options):
+    """The prompt that the gateway would send, for messages as dicts."""
+    return model.prompt(read_messages(messages), tools, **options)
 
 
 def tool(name, description="A tool.", **types):

@@ -8,10 +8,10 @@ import xgrammar
 from tests.support.cases import CASES
 from tests.support.replies import ASK, OBAN, STEPS, TIDES, case_named
 from tests.support.vocabulary import tokenizer_for
+from toolwire import Model
 from toolwire.format.catalog import FORMATS
 from toolwire.format.writer import write_turn
-from toolwire.parsing.events import ToolCall
-from toolwire.plugins import detection
+from toolwire.messages.parts import ToolCall
 
 HERMES_CALL = '<tool_call>\n{"name": "tide_table", "arguments": {"harbour": "Oban"}}\n</tool_call>'
 OLMO_CALL = '<function_calls>tide_table(harbour="Oban")</function_calls>'
@@ -76,8 +76,8 @@ class PluginBehaviour:
         assert (reply.content, reply.reasoning) == ("At six.", "")
 
     def test_detection_runs_once_for_a_tokenizer(self, monkeypatch):
-        runs, detect = [], detection.model_from_template
-        monkeypatch.setattr(detection, "model_from_template", lambda *a, **k: runs.append(a) or detect(*a, **k))
+        runs, detect = [], Model.from_template
+        monkeypatch.setattr(Model, "from_template", lambda *a, **k: runs.append(a) or detect(*a, **k))
         tokenizer = tokenizer_for.__wrapped__("hermes", "qwen3")
         assert [self.chat(tokenizer, HERMES_CALL, tools=TIDES).calls for _ in range(3)] == [OBAN] * 3
         assert len(runs) == 1

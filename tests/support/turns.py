@@ -5,7 +5,8 @@ import json
 
 from tests.support.streaming import tool
 from toolwire import ToolCall, Turn, write
-from toolwire.format.spec import LiteralBody, TaggedBody, fill
+from toolwire.format.markers import fill
+from toolwire.format.syntax import LiteralBody, TaggedBody
 
 POINT = {"type": "object", "properties": {"x": {"type": "number"}, "label": {"type": "string"}}}
 TOOLS = [

@@ -4,7 +4,8 @@ import json
 import re
 
 import toolwire
-from toolwire.parsing.events import ToolCall, Turn
+from toolwire.messages.parts import ToolCall
+from toolwire.parsing.events import Turn
 
 TYPES = {"city": "string", "days": "integer", "metric": "boolean", "options": "object"}
 TOOLS = [

@@ -15,8 +15,8 @@ from toolwire.format.registry import get_format
 from toolwire.format.spec import Format
 
 if TYPE_CHECKING:
-    from toolwire.gateway.engines.connect import EngineOptions
-    from toolwire.model.loaded import LoadedModel
+    from toolwire.engines.connect import EngineOptions
+    from toolwire.model.model import Model
 
 Command = Callable[[Namespace], None]
 
@@ -73,14 +73,18 @@ def detect(flags: Namespace) -> None:
     model = _model(flags)
     print_detection(model, as_json=flags.json)
     if flags.save:
-        model.wire_format.save(flags.save)
+        model.format.save(flags.save)
         note(f"Saved the format to {flags.save}.")
 
 
 def render(flags: Namespace) -> None:
     request = read_request(flags.request)
     effort, options = request.get("reasoning_effort"), request.get("chat_template_kwargs")
-    prompt = _model(flags).prompt(request["messages"], request.get("tools"), effort=effort, options=options)
+    from toolwire.messages.reading import read_messages
+
+    prompt = _model(flags).prompt(
+        read_messages(request["messages"]), request.get("tools"), effort=effort, options=options
+    )
     # A pipe gets the prompt exactly.
     sys.stdout.write(f"{printable(prompt.text)}\n" if sys.stdout.isatty() else prompt.text)
     for remark in prompt.notes:
@@ -93,15 +97,15 @@ def formats(flags: Namespace) -> None:
     print_catalog()
 
 
-def _model(flags: Namespace) -> "LoadedModel":
-    from toolwire.model.loaded import load_model
+def _model(flags: Namespace) -> "Model":
+    from toolwire.model.model import Model
 
-    return load_model(flags.model, format=flags.format, chat_template=flags.chat_template, revision=flags.revision)
+    return Model.load(flags.model, format=flags.format, chat_template=flags.chat_template, revision=flags.revision)
 
 
 def _format(flags: Namespace) -> Format:
     if flags.model is not None:
-        return _model(flags).wire_format
+        return _model(flags).format
     if flags.chat_template or flags.revision:
         raise InputError("--chat-template and --revision need --model.")
     if flags.format is None:
@@ -110,7 +114,7 @@ def _format(flags: Namespace) -> Format:
 
 
 def _engine_options(flags: Namespace) -> "EngineOptions":
-    from toolwire.gateway.engines.connect import EngineOptions
+    from toolwire.engines.connect import EngineOptions
 
     return EngineOptions(
         model=flags.model,

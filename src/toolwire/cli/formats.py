@@ -8,10 +8,10 @@ from toolwire.cli.terminal import console, one_line, show_field, to_json
 from toolwire.format.registry import format_names, get_format
 from toolwire.format.spec import Format
 from toolwire.format.writer import write_turn
-from toolwire.parsing.events import ToolCall
+from toolwire.messages.parts import ToolCall
 
 if TYPE_CHECKING:
-    from toolwire.model.loaded import LoadedModel
+    from toolwire.model.model import Model
 
 
 def print_catalog() -> None:
@@ -25,7 +25,7 @@ def print_catalog() -> None:
         out.print(line)
 
 
-def print_detection(model: "LoadedModel", *, as_json: bool) -> None:
+def print_detection(model: "Model", *, as_json: bool) -> None:
     detection = model.detection
     if as_json:
         facts = {

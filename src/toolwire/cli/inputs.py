@@ -10,7 +10,7 @@ from typing import Any, cast
 from toolwire.cli.terminal import note, one_line
 from toolwire.errors import InputError
 from toolwire.files import decode_json, decode_text
-from toolwire.parsing.tools import read_tools
+from toolwire.messages.tools import read_tools
 
 STDIN = "-"
 _SIZE_LIMIT = 2**28  # Bytes of a file that is read whole.

@@ -16,7 +16,7 @@ from toolwire.cli.inputs import open_input
 from toolwire.cli.output import Output
 from toolwire.cli.terminal import console, count, note, to_json
 from toolwire.errors import InputError
-from toolwire.files import decode_json, encoding_of
+from toolwire.files import decode_json
 from toolwire.parsing.events import Turn
 
 _LINE_LIMIT = 2**26  # Characters.
@@ -31,7 +31,7 @@ def parse_log(path: str, defaults: Output, *, explain: bool) -> bool:
     problems: Counter[str] = Counter()
     outputs = calls = bad = 0
     with open_input(path) as file, _progress(file) as advance:
-        for number, line in enumerate(_lines(file, encoding_of(file.peek(4)[:4])), 1):
+        for number, line in enumerate(_lines(file, json.detect_encoding(file.peek(4))), 1):
             advance(number)
             if line is not None and not line.strip():
                 continue

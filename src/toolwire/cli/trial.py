@@ -7,9 +7,10 @@ from typing import Any
 
 from toolwire.cli.explain import show_turn
 from toolwire.cli.terminal import console, note, printable, show_field
-from toolwire.gateway.engines.base import Engine, Generation, Outcome
-from toolwire.gateway.engines.connect import EngineOptions, open_engine
-from toolwire.model.loaded import LoadedModel
+from toolwire.engines.base import Engine, Generation, Outcome
+from toolwire.engines.connect import EngineOptions, open_engine
+from toolwire.messages.message import Message, Role
+from toolwire.model.model import Model
 
 _MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 _QUESTION = "What is the weather in Paris?"
@@ -40,9 +41,9 @@ def run_trial(options: EngineOptions, question: str | None, tools: list[Any] | N
     asyncio.run(run())
 
 
-async def _ask(engine: Engine, model: LoadedModel, question: str, tools: list[Any]) -> None:
+async def _ask(engine: Engine, model: Model, question: str, tools: list[Any]) -> None:
     out = console()
-    prompt = model.prompt([{"role": "user", "content": question}], tools, ids=True)
+    prompt = model.prompt([Message.of(Role.USER, question)], tools)
     parser = model.parser(tools, prompt=prompt.text)
     show_field(out, "model", f"{model.name} (engine: {engine.name})")
     show_field(out, "format", f"{model.format.name} ({model.detection.source})")
@@ -51,7 +52,9 @@ async def _ask(engine: Engine, model: LoadedModel, question: str, tools: list[An
     out.print("\nraw text", style="bold")
 
     outcome = Outcome()
-    generation = Generation(prompt.text, prompt.ids, _MAX_TOKENS, {"temperature": 0})
+    generation = Generation(
+        prompt.text, model.tokenizer.encode_prompt(prompt) if model.tokenizer else None, _MAX_TOKENS, {"temperature": 0}
+    )
     try:
         async with aclosing(engine.generate(generation, outcome)) as stream:
             async for text in stream:

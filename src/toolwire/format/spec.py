@@ -1,102 +1,14 @@
-"""What a format is: frozen data with no regexes and no callbacks, so that a grammar can be made from it too.
-
-A marker is a tuple of spellings. The first is written, and later ones are only accepted. A spelling is literal text
-with holes (see `HOLES`). Whitespace at its ends, and a newline inside it, is layout: it is written, and the parser
-takes any amount or none. Next to a raw value layout is exact: it is removed once, if it is there.
-"""
+"""A whole format: the syntaxes of its calls, and the markers of the turn round them."""
 
 import os
-import re
 from dataclasses import dataclass
-from typing import Literal
 
-Marker = tuple[str, ...]
-
-HOLES = {
-    "name": "the tool's name",
-    "recipient": "a name that counts only if the tool is declared; any other message is dropped and reported",
-    "id": "the call's id",
-    "index": "the call's position, from 0",
-    "number": "the call's position, from 1",
-    "key": "an argument's name",
-    "type": "an argument's type",
-    "any": "a few characters that carry nothing, written as none",
-}
-_HOLE = re.compile(r"\{(" + "|".join(HOLES) + r")\}")
-
-
-def split_holes(spelling: str) -> list[str]:
-    """Literal text at the even positions, and the names of the holes between them at the odd ones."""
-    return _HOLE.split(spelling)
-
-
-def holes(spelling: str) -> list[str]:
-    return split_holes(spelling)[1::2]
-
-
-def fill(marker: Marker, **values: object) -> str:
-    """The marker as it is written."""
-    return _HOLE.sub(lambda hole: str(values.get(hole[1], "")), marker[0]) if marker else ""
-
-
-@dataclass(frozen=True)
-class Pair:
-    """The markers round a part of the turn. Either may be absent."""
-
-    open: Marker = ()
-    close: Marker = ()
-
-
-@dataclass(frozen=True)
-class LiteralBody:
-    """The call's opener gives the name, and the arguments follow as one literal.
-
-    `json` is `{"key": 1}`, `python` is `(key=1)` and `braces` is `{key:1}` with raw strings between two `quote`s.
-    In `python`, a `quote` of `'` has the arguments' own strings written in single quotes.
-    """
-
-    dialect: Literal["json", "python", "braces"] = "json"
-    quote: str = ""
-    python_constants: bool = False  # `True` and `None` are written. Both spellings are always read.
-    quotes_all: bool = False  # Any value may come in quotes, so they state no type and the schema decides.
-
-
-@dataclass(frozen=True)
-class EnvelopeBody:
-    """One JSON object holds the name and the arguments under these keys. With no `name`, the name is the key."""
-
-    name: Marker = ("name",)
-    arguments: Marker = ("arguments", "parameters")
-    id: Marker = ()
-
-
-@dataclass(frozen=True)
-class TaggedBody:
-    """One tag an argument. Strings are raw, and other values are JSON."""
-
-    argument: Pair
-    string_type: str = "string"  # What `{type}` holds for a string,
-    other_type: str = ""  # and for the rest; their JSON Schema type if this is empty.
-    verbatim: Pair = Pair()  # An optional wrapper round a string, such as CDATA.
-    entities: bool = False  # Names and keys are written with `&amp;` and `&quot;`.
-    item: str = ""  # If set, containers are nested tags too, and a list's items have this key.
-
-
-Body = LiteralBody | EnvelopeBody | TaggedBody
-
-
-@dataclass(frozen=True)
-class Syntax:
-    """One way to write calls: `section.open`, then `call.open body call.close` for each, then `section.close`."""
-
-    body: Body
-    call: Pair = Pair()
-    section: Pair = Pair()
-    separator: Marker = ()  # Between two calls, or between their sections if those are not shared.
-    array: bool = False  # Inside the section, the calls stand between `[` and `]`.
-    shared: bool = True  # Parallel calls share one section. Otherwise each is written in its own.
-    ends_turn: bool = False  # Nothing follows the section, so generation can stop at its closer.
-    lead: str = ""  # Layout between content and the first call.
+from toolwire.errors import FormatError
+from toolwire.files import decode_json, read_text
+from toolwire.format import storage
+from toolwire.format.checks import MAX_SPELLINGS, check_marker, check_pair, check_syntax, require
+from toolwire.format.markers import Marker, holes, is_present
+from toolwire.format.syntax import Pair, Syntax
 
 
 @dataclass(frozen=True)
@@ -118,14 +30,55 @@ class Format:
     def __hash__(self) -> int:
         return hash(self.name)  # Each parser looks its format up, and hashing every marker would show in a short call.
 
+    @property
+    def routed(self) -> bool:
+        """Whether a turn is a series of messages, each with a header that says where it goes."""
+        return is_present(self.message.open)
+
+    @property
+    def name_in_id(self) -> bool:
+        """Whether a call's id holds its tool's name, so that the id is not ours to choose."""
+        return "name" in holes(self.call_id)
+
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write this format as versioned JSON. The file is accepted wherever a format's name is."""
-        from toolwire.format.storage import save_format
-
-        save_format(self, path)
+        check_format(self)
+        try:
+            with open(path, "w", encoding="utf-8") as file:
+                file.write(format_to_json(self))
+        except OSError as error:
+            raise FormatError(f"Cannot write {path}: {error.strerror}.") from None
 
     @staticmethod
     def load(path: str | os.PathLike[str]) -> "Format":
-        from toolwire.format.storage import load_format
+        return format_from_json(read_text(path, FormatError), str(path))
 
-        return load_format(path)
+
+def check_format(format: Format) -> None:
+    """Raises a FormatError that names the first field at fault."""
+    require(format.name.strip() and format.name.isprintable(), "name", "must be printable text")
+    require(0 < len(format.calls) <= MAX_SPELLINGS, "calls", f"must hold from 1 to {MAX_SPELLINGS} syntaxes")
+    for field in ("reasoning", "content", "message"):
+        check_pair(getattr(format, field), field, in_open=("any",))
+    for field in ("preamble", "end", "run_on"):
+        check_marker(getattr(format, field), field)
+    check_marker((format.call_id,), "call_id", ("name", "index", "number"), hole_may_lead=True)
+    if is_present(format.reasoning.open):
+        closers = format.reasoning.close + format.message.close
+        require(is_present(closers), "reasoning.close", "is needed beside reasoning.open")
+    for index, syntax in enumerate(format.calls):
+        check_syntax(syntax, f"calls[{index}]", routed=format.routed, name_in_id=format.name_in_id)
+
+
+def format_to_json(format: Format) -> str:
+    return storage.dump(format)
+
+
+def format_from_json(text: str, origin: str = "The format") -> Format:
+    data = decode_json(text, origin, FormatError)
+    try:
+        format = storage.load(Format, data)
+        check_format(format)
+    except FormatError as error:
+        raise FormatError(f"{origin}: {error}") from None
+    return format

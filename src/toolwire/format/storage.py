@@ -1,91 +1,77 @@
-"""A format as versioned JSON that people can edit. A mistake in such a file is named by its field."""
+"""A format's dataclasses as versioned JSON that people can edit. A mistake in such a file is named by its field.
+
+The fields and their types come from the dataclasses themselves. Users keep these files, so a change to a field needs
+a new `VERSION` and a migration in `load`, unless it only adds a field with a default.
+"""
 
 import json
-import os
 from dataclasses import MISSING, fields, is_dataclass
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 from toolwire.errors import FormatError
-from toolwire.files import decode_json, read_text
-from toolwire.format.checks import check_format
-from toolwire.format.spec import Body, EnvelopeBody, Format, LiteralBody, Marker, TaggedBody
+from toolwire.format.checks import require
+from toolwire.format.markers import Marker
+from toolwire.format.syntax import Body, EnvelopeBody, LiteralBody, TaggedBody
+
+T = TypeVar("T")
 
 VERSION = 1
 _BODIES: dict[str, type] = {"literal": LiteralBody, "envelope": EnvelopeBody, "tagged": TaggedBody}
-_KINDS = {body: kind for kind, body in _BODIES.items()}
+_BODY_NAMES = {body: name for name, body in _BODIES.items()}
 
 
-def format_to_json(format: Format) -> str:
-    return json.dumps({"version": VERSION, **_plain(format)}, indent=2, ensure_ascii=False) + "\n"
+def dump(value: object) -> str:
+    return json.dumps({"version": VERSION, **_to_data(value)}, indent=2, ensure_ascii=False) + "\n"
 
 
-def format_from_json(text: str, origin: str = "The format") -> Format:
-    data = decode_json(text, origin, FormatError)
-    try:
-        if not isinstance(data, dict) or "version" not in data:
-            raise FormatError(f'version: missing. A format file is an object with "version": {VERSION}.')
-        if (version := data.pop("version")) != VERSION or version is True:
-            raise FormatError(
-                f"version: this release reads {VERSION}, not {version!r}. Upgrade toolwire if it is newer."
-            )
-        format: Format = _read(Format, data, "")
-        check_format(format)
-    except FormatError as error:
-        raise FormatError(f"{origin}: {error}") from None
-    return format
+def load(expected: type[T], data: object) -> T:
+    if not isinstance(data, dict) or "version" not in data:
+        raise FormatError(f'version: missing. A format file is an object with "version": {VERSION}.')
+    version = data.pop("version")
+    if version != VERSION or version is True:
+        raise FormatError(f"version: this release reads {VERSION}, not {version!r}. Upgrade toolwire if it is newer.")
+    value: T = _read(expected, data, "")
+    return value
 
 
-def load_format(path: str | os.PathLike[str]) -> Format:
-    return format_from_json(read_text(path, FormatError), str(path))
-
-
-def save_format(format: Format, path: str | os.PathLike[str]) -> None:
-    check_format(format)
-    try:
-        with open(path, "w", encoding="utf-8") as file:
-            file.write(format_to_json(format))
-    except OSError as error:
-        raise FormatError(f"Cannot write {path}: {error.strerror}.") from None
-
-
-def _plain(value: Any) -> Any:
+def _to_data(value: Any) -> Any:
     """Fields at their defaults are left out, and a marker with one spelling is a string."""
     if isinstance(value, tuple):
-        return value[0] if len(value) == 1 and isinstance(value[0], str) else [_plain(item) for item in value]
+        if len(value) == 1 and isinstance(value[0], str):
+            return value[0]
+        return [_to_data(item) for item in value]
     if not is_dataclass(value):
         return value
-    kind = {"kind": _KINDS[type(value)]} if type(value) in _KINDS else {}
+    kind = {"kind": _BODY_NAMES[type(value)]} if type(value) in _BODY_NAMES else {}
     given = (field.name for field in fields(value) if getattr(value, field.name) != field.default)
-    return kind | {name: _plain(getattr(value, name)) for name in given}
+    return kind | {name: _to_data(getattr(value, name)) for name in given}
 
 
 def _read(expected: Any, value: Any, path: str) -> Any:
     if expected == Marker and isinstance(value, str):
         return (value,)
     if get_origin(expected) is tuple:
-        _require(isinstance(value, list), path, "a string or a list of strings" if expected == Marker else "a list")
+        wanted = "a string or a list of strings" if expected == Marker else "a list"
+        require(isinstance(value, list), path, f"must be {wanted}")
         return tuple(_read(get_args(expected)[0], item, f"{path}[{index}]") for index, item in enumerate(value))
     if get_origin(expected) is Literal:
-        _require(value in get_args(expected), path, "one of " + ", ".join(get_args(expected)))
+        require(value in get_args(expected), path, "must be one of " + ", ".join(get_args(expected)))
         return value
     if expected in (str, bool):
-        _require(isinstance(value, expected), path, "a string" if expected is str else "true or false")
+        require(isinstance(value, expected), path, "must be a string" if expected is str else "must be true or false")
         return value
-    _require(isinstance(value, dict), path, "an object")
+    require(isinstance(value, dict), path, "must be an object")
     if expected == Body:
-        _require(value.get("kind") in list(_BODIES), f"{path}.kind", "one of " + ", ".join(_BODIES))
+        require(value.get("kind") in list(_BODIES), f"{path}.kind", "must be one of " + ", ".join(_BODIES))
         expected = _BODIES[value.pop("kind")]
-    hints, prefix = get_type_hints(expected), f"{path}." if path else ""
-    for key in value.keys() - hints.keys():
-        raise FormatError(
-            f"{prefix}{key!r:.60}: unknown field. The fields here are {', '.join(hints)}.".replace("'", "")
-        )
+    return _read_dataclass(expected, value, f"{path}." if path else "")
+
+
+def _read_dataclass(expected: Any, given: dict[str, Any], prefix: str) -> Any:
+    hints = get_type_hints(expected)
+    for key in given:
+        shown = f"{key!r:.60}".replace("'", "")
+        require(key in hints, prefix + shown, f"unknown field. The fields here are {', '.join(hints)}")
     for field in fields(expected):
-        if field.default is MISSING and field.name not in value:
-            raise FormatError(f"{prefix}{field.name}: missing.")
-    return expected(**{key: _read(hints[key], item, prefix + key) for key, item in value.items()})
-
-
-def _require(condition: bool, path: str, wanted: str) -> None:
-    if not condition:
-        raise FormatError(f"{path}: must be {wanted}.")
+        require(field.default is not MISSING or field.name in given, prefix + field.name, "missing")
+    return expected(**{key: _read(hints[key], item, prefix + key) for key, item in given.items()})

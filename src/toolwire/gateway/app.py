@@ -15,14 +15,14 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
+from toolwire.engines.base import EngineError
+from toolwire.engines.connect import open_engine
 from toolwire.errors import ToolwireError
 from toolwire.gateway.apis.base import Api, extension
 from toolwire.gateway.apis.chat import Chat
 from toolwire.gateway.apis.messages import Messages
 from toolwire.gateway.apis.responses import Responses
 from toolwire.gateway.body import decode_body, read_body
-from toolwire.gateway.engines.base import EngineError
-from toolwire.gateway.engines.connect import open_engine
 from toolwire.gateway.exchange import Exchange
 from toolwire.gateway.failures import Failure, as_failure, log
 from toolwire.gateway.job import Job, prepare

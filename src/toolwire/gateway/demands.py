@@ -11,8 +11,9 @@ from toolwire.errors import InputError
 from toolwire.gateway.failures import Failure
 from toolwire.gateway.request import Request
 from toolwire.gateway.schemas import SchemaCheck, begins_json
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Problem
-from toolwire.parsing.tools import Tool
+from toolwire.messages.parts import Content
+from toolwire.messages.tools import Tool
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem
 
 _FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
 _IGNORED_GRAMMAR = "Either the engine ignored our grammar, or the schema has a rule that the grammar does not enforce."

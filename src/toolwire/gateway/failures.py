@@ -3,8 +3,8 @@
 import logging
 from collections.abc import Sequence
 
+from toolwire.engines.base import ContextOverflow, EngineError, EngineRefusal, EngineTimeout
 from toolwire.errors import ToolwireError
-from toolwire.gateway.engines.base import ContextOverflow, EngineError, EngineRefusal, EngineTimeout
 from toolwire.parsing.events import Problem
 
 log = logging.getLogger("toolwire.gateway")

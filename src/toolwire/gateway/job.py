@@ -3,13 +3,14 @@
 import json
 from dataclasses import dataclass, replace
 
+from toolwire.engines.base import Engine, Generation
 from toolwire.errors import InputError
 from toolwire.gateway.demands import Demands, read_demands
-from toolwire.gateway.engines.base import Engine, Generation
 from toolwire.gateway.request import Json, Request
-from toolwire.grammar import build_grammar, forced_opening
-from toolwire.model.loaded import LoadedModel
-from toolwire.parsing.tools import Tool, read_tools
+from toolwire.grammar import forced_opening
+from toolwire.messages.reading import read_messages
+from toolwire.messages.tools import Tool, read_tools
+from toolwire.model.model import Model
 
 MAX_TOOLS = 1024
 MAX_MESSAGES = 20_000
@@ -50,7 +51,7 @@ class Job:
         return self.prompt_tokens()
 
 
-def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_auto: bool) -> Job:
+def prepare(request: Request, model: Model, engine: Engine, *, constrain_auto: bool) -> Job:
     _check_size(request)
     if request.continues and "tool_calls" in request.messages[-1]:
         raise InputError("A message with tool calls cannot be continued. Send their results after it.")
@@ -60,22 +61,22 @@ def prepare(request: Request, model: LoadedModel, engine: Engine, *, constrain_a
     hidden = request.tool_choice.mode == "none" and engine.grammar_syntax is None
     cannot_fit = _cannot_fit(request, engine.context_length)
     prompt = model.prompt(
-        _conversation(request),
+        read_messages(_conversation(request)),
         None if hidden else request.tools or None,
         thinking=request.thinking,
         effort=request.effort,
         options=request.template_options | ({"continue_final_message": True} if request.continues else {}),
-        ids=not cannot_fit,
     )
     request.notes += prompt.notes
-    grammar, prefill, ids = None, "", prompt.ids
+    grammar, prefill = None, ""
+    ids = model.tokenizer.encode_prompt(prompt) if model.tokenizer and not cannot_fit else None
     if engine.grammar_syntax is not None and (demands or constrain_auto):
         grammar = _grammar(request, tools, prompt.text, model, engine)
     elif request.tool_choice.mode == "required":
         allowed, choice = _allowed(request, tools)
-        prefill = forced_opening(model.wire_format, allowed, choice, prompt.text)
+        prefill = forced_opening(model.format, allowed, choice, prompt.text)
         if ids is not None and model.tokenizer is not None:
-            ids = ids + model.tokenizer.encode(prefill, add_special_tokens=False).ids
+            ids = ids + model.tokenizer.encode(prefill)
     generation = Generation(prompt.text + prefill, ids, request.max_tokens, request.sampling, request.extra, grammar)
     request.notes += [f"`{name}` was not passed to the engine." for name in engine.unsupported(generation)]
     return Job(request, tools, demands, generation, prompt.text, prefill, cannot_fit)
@@ -117,19 +118,17 @@ def _allowed(request: Request, tools: dict[str, Tool]) -> tuple[list[Tool], str 
     return allowed, choice.mode if allowed else "none"
 
 
-def _grammar(request: Request, tools: dict[str, Tool], prompt: str, model: LoadedModel, engine: Engine) -> str | None:
+def _grammar(request: Request, tools: dict[str, Tool], prompt: str, model: Model, engine: Engine) -> str | None:
     if engine.grammar_syntax is None or (not tools and request.response_schema is None):
         return None
     allowed, choice = _allowed(request, tools)
-    grammar = build_grammar(
-        model.wire_format,
+    grammar = model.grammar(
         allowed,
         syntax=engine.grammar_syntax,
         tool_choice=choice,
         parallel_calls=request.tool_choice.parallel,
         prompt=prompt,
         response_schema=request.response_schema,
-        tokens={text: token.id for text, token in model.added_tokens.items()},
     )
     request.notes += [f"The grammar does not enforce this: {keyword}." for keyword in grammar.unenforced]
     return grammar.text

@@ -6,16 +6,17 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import dataclass
 
+from toolwire.engines.base import ContextOverflow, Engine, EngineError, Outcome
 from toolwire.gateway.apis.base import Api
 from toolwire.gateway.demands import Inspector
-from toolwire.gateway.engines.base import ContextOverflow, Engine, EngineError, Outcome
 from toolwire.gateway.failures import Failure, as_failure
 from toolwire.gateway.job import Job
 from toolwire.gateway.metrics import Metrics
 from toolwire.gateway.request import Result, Usage
 from toolwire.gateway.stops import StopStrings
-from toolwire.model.loaded import LoadedModel
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Problem, Reasoning, ToolCall, Turn
+from toolwire.messages.parts import Content, Reasoning, ToolCall
+from toolwire.model.model import Model
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem, Turn
 
 Send = Callable[[bytes], Awaitable[None]]
 
@@ -27,7 +28,7 @@ _RECENT_PIECES = 32  # Enough to hold such a marker, even a character at a time.
 @dataclass(frozen=True, slots=True)
 class Pipeline:
     engine: Engine
-    model: LoadedModel
+    model: Model
     metrics: Metrics
     whole_calls: bool
 
@@ -98,7 +99,7 @@ class _Choice:
                     else:
                         await self._deliver(self._screen(events))
                 if parser.done or (stops and stops.matched is not None):
-                    if "".join(self._pieces).rstrip().endswith(self._pipeline.model.wire_format.end):
+                    if "".join(self._pieces).rstrip().endswith(self._pipeline.model.format.end):
                         await _await_end(stream)
                     self._stopped_early = outcome.finish is None
                     break

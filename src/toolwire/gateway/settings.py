@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from toolwire.gateway.engines.connect import EngineOptions
+from toolwire.engines.connect import EngineOptions
 
 
 @dataclass(frozen=True)

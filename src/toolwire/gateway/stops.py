@@ -3,7 +3,8 @@
 import re
 from collections.abc import Sequence
 
-from toolwire.parsing.events import Content, Event, Problem
+from toolwire.messages.parts import Content
+from toolwire.parsing.events import Event, Problem
 
 
 class StopStrings:

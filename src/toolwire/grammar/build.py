@@ -10,7 +10,8 @@ from typing import Any, Literal
 
 from toolwire.errors import InputError
 from toolwire.format.registry import get_format
-from toolwire.format.spec import Format, TaggedBody
+from toolwire.format.spec import Format
+from toolwire.format.syntax import TaggedBody
 from toolwire.format.writer import write_turn
 from toolwire.grammar import gbnf, lark, structural_tag
 from toolwire.grammar.calls import Calls, triggers
@@ -20,9 +21,9 @@ from toolwire.grammar.schema import DEEPEST, simplify
 from toolwire.grammar.shapes import Document, Pool
 from toolwire.grammar.turn import Start, Turn, start_after
 from toolwire.grammar.values import JsonValues
-from toolwire.parsing.events import ToolCall
+from toolwire.messages.parts import ToolCall
+from toolwire.messages.tools import Tools, read_tools
 from toolwire.parsing.parser import parse
-from toolwire.parsing.tools import Tools, read_tools
 
 CACHED_GRAMMARS = 32
 LARGEST_CACHED = 2**17  # In characters of schema. A grammar's size follows from that.

@@ -4,7 +4,9 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Marker, Pair, Syntax, TaggedBody, holes, split_holes
+from toolwire.format.markers import Marker, holes, split_holes
+from toolwire.format.spec import Format
+from toolwire.format.syntax import EnvelopeBody, LiteralBody, Pair, Syntax, TaggedBody
 from toolwire.grammar.literals import COMMA, Dialect, Literals
 from toolwire.grammar.markers import marker, offered, present, spaced, spell, stems
 from toolwire.grammar.shapes import Document, Pool

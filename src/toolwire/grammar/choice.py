@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal
 
 from toolwire.errors import InputError
-from toolwire.parsing.tools import Tool
+from toolwire.messages.tools import Tool
 
 ToolChoice = str | Mapping[str, Any]
 Mode = Literal["auto", "required", "none"]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from toolwire.format.spec import Marker, holes, split_holes
+from toolwire.format.markers import Marker, holes, split_holes
 from toolwire.grammar.tree import DIGIT, GAP, WORD, Markup, Node, choice, lexeme, one_of, repeat, sequence
 
 _POSITION = lexeme(repeat(DIGIT, 1, 4))

@@ -1,20 +1,18 @@
 """Holding one generation to a Lark grammar, with llguidance and torch (the extra `local`)."""
 
+import json
 from collections.abc import Iterable
 
 import torch
 from llguidance import LLMatcher, LLTokenizer
-from tokenizers import Tokenizer
 
 from toolwire.errors import InputError
 
 
-def mask_vocabulary(tokenizer: Tokenizer, end_ids: Iterable[int]) -> LLTokenizer:
+def mask_vocabulary(tokenizer_json: str, end_ids: Iterable[int]) -> LLTokenizer:
     """Takes about a second, so keep it. Any of `end_ids` may follow a text that the grammar accepts."""
-    plain = Tokenizer.from_str(tokenizer.to_str())
-    plain.no_padding()
-    plain.no_truncation()
-    return LLTokenizer(plain.to_str(), eos_token=list(end_ids) or None)
+    unpadded = json.loads(tokenizer_json) | {"padding": None, "truncation": None}
+    return LLTokenizer(json.dumps(unpadded), eos_token=list(end_ids) or None)
 
 
 class Mask:

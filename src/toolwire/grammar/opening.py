@@ -4,13 +4,15 @@ import json
 import os
 
 from toolwire.errors import InputError
+from toolwire.format.markers import Marker, fill, split_holes
 from toolwire.format.registry import get_format
-from toolwire.format.spec import EnvelopeBody, Format, Marker, Syntax, fill, split_holes
+from toolwire.format.spec import Format
+from toolwire.format.syntax import EnvelopeBody, Syntax
 from toolwire.grammar.choice import ToolChoice, read_choice
 from toolwire.grammar.markers import offered, present, stems
 from toolwire.grammar.tags import attribute
 from toolwire.grammar.turn import start_after
-from toolwire.parsing.tools import Tools, read_tools
+from toolwire.messages.tools import Tools, read_tools
 
 
 def forced_opening(

@@ -1,6 +1,7 @@
 """Arguments as one tag each."""
 
-from toolwire.format.spec import Marker, Pair, TaggedBody, fill, holes
+from toolwire.format.markers import Marker, fill, holes
+from toolwire.format.syntax import Pair, TaggedBody
 from toolwire.grammar.literals import BARE_KEY, Dialect, Literals, listed_strings, scalar
 from toolwire.grammar.markers import marker, spelled, stems
 from toolwire.grammar.shapes import Document, Pool, Shape, key_orders, type_of

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-from toolwire.format.spec import Format, Marker
+from toolwire.format.markers import Marker
+from toolwire.format.spec import Format
+from toolwire.format.state import reasoning_is_open
 from toolwire.grammar.calls import next_message
 from toolwire.grammar.markers import marker, present, spaced, stems
 from toolwire.grammar.tree import GAP, Node, Prose, Text, choice, lexeme, optional, sequence
-from toolwire.parsing.prompt import reasoning_is_open
 
 Start = Literal["turn", "reasoning", "after reasoning", "content"]
 

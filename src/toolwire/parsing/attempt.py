@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from toolwire.format.spec import EnvelopeBody, LiteralBody
+from toolwire.format.syntax import EnvelopeBody, LiteralBody
 from toolwire.parsing.bodies import read_envelope, read_literal
 from toolwire.parsing.call import Broken, Call, Options, unexpected
 from toolwire.parsing.events import Status

@@ -2,7 +2,7 @@
 
 import json
 
-from toolwire.format.spec import EnvelopeBody, LiteralBody
+from toolwire.format.syntax import EnvelopeBody, LiteralBody
 from toolwire.parsing.call import Broken, Call, unexpected
 from toolwire.parsing.limits import MAX_NAME
 from toolwire.parsing.literal import JSON, Literal

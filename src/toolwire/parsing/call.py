@@ -3,7 +3,8 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from toolwire.format.writer import native_id
+from toolwire.format.ids import native_id
+from toolwire.messages.tools import Tool
 from toolwire.parsing.events import CallStart, Status
 from toolwire.parsing.ids import sole_match
 from toolwire.parsing.literal import Literal
@@ -14,7 +15,6 @@ from toolwire.parsing.problems import REPAIRS
 from toolwire.parsing.readers import EOF, Steps
 from toolwire.parsing.schema import ANYTHING, Schema
 from toolwire.parsing.source import Source
-from toolwire.parsing.tools import Tool
 
 
 @dataclass(slots=True)

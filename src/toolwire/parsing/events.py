@@ -7,18 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+from toolwire.messages.parts import Content, Reasoning, ToolCall
+
 Status = Literal["complete", "truncated", "malformed"]
 FinishReason = Literal["stop", "tool_calls", "length"]
-
-
-@dataclass(slots=True)
-class Reasoning:
-    text: str
-
-
-@dataclass(slots=True)
-class Content:
-    text: str
 
 
 @dataclass(slots=True)
@@ -53,13 +45,6 @@ class Problem:
 
 
 Event = Reasoning | Content | CallStart | Arguments | CallEnd | Problem
-
-
-@dataclass(frozen=True, slots=True)
-class ToolCall:
-    id: str
-    name: str
-    arguments: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from toolwire.format.registry import FormatLike
+from toolwire.messages.tools import Tools
 from toolwire.parsing.events import Turn
 from toolwire.parsing.parser import Parser
-from toolwire.parsing.tools import Tools
 
 KINDS = ("markup", "reasoning", "content", "name", "value", "dropped")
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from toolwire.format.registry import FormatLike
+from toolwire.messages.tools import Tools
 from toolwire.parsing.parser import Parser
-from toolwire.parsing.tools import Tools
 
 
 class HostedParser(Parser):

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from toolwire.format.spec import split_holes
+from toolwire.format.markers import split_holes
 
 
 def _letters(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 
-from toolwire.format.spec import Marker, split_holes
+from toolwire.format.markers import Marker, split_holes
 from toolwire.parsing.escaping import ESCAPED, escape
 from toolwire.parsing.lane import Lane
 from toolwire.parsing.limits import MAX_LAYOUT, MAX_NAME

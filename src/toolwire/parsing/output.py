@@ -4,17 +4,8 @@ import os
 from collections.abc import Callable
 from functools import partial
 
-from toolwire.parsing.events import (
-    Arguments,
-    CallEnd,
-    CallStart,
-    Content,
-    Event,
-    Problem,
-    Reasoning,
-    Status,
-    ToolCall,
-)
+from toolwire.messages.parts import Content, Reasoning, ToolCall
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem, Status
 from toolwire.parsing.lane import Lane
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.markers import Markers

@@ -5,16 +5,16 @@ from typing import Literal
 
 from toolwire.errors import InputError
 from toolwire.format.registry import FormatLike, get_format
+from toolwire.format.state import reasoning_is_open
+from toolwire.messages.tools import Tools, read_tools
 from toolwire.parsing.call import Options
 from toolwire.parsing.events import Event, FinishReason, Turn
 from toolwire.parsing.limits import MAX_HELD
 from toolwire.parsing.machine import Machine
 from toolwire.parsing.output import Output, Route
 from toolwire.parsing.plan import compile_format
-from toolwire.parsing.prompt import reasoning_is_open
 from toolwire.parsing.readers import Reader
 from toolwire.parsing.source import BATCH, Source
-from toolwire.parsing.tools import Tools, read_tools
 from toolwire.parsing.trial import HeldTooLong
 
 _LONG = 1024  # A reader is the faster way for a longer piece.

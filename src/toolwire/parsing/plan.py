@@ -5,8 +5,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import Literal
 
-from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Marker, Syntax, TaggedBody, holes
-from toolwire.format.writer import id_pattern
+from toolwire.format.ids import id_pattern
+from toolwire.format.markers import Marker, holes
+from toolwire.format.spec import Format
+from toolwire.format.syntax import EnvelopeBody, LiteralBody, Syntax, TaggedBody
 from toolwire.parsing.literal import JSON, Dialect
 from toolwire.parsing.markers import Markers, stem
 from toolwire.parsing.readers import Skip

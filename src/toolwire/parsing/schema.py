@@ -1,12 +1,12 @@
 """What a JSON Schema says about a value's type. A schema that makes no sense says nothing."""
 
 from collections.abc import Mapping
-from typing import Any, Final
+from typing import Any
 from urllib.parse import unquote
 
-Types = frozenset[str] | None  # None allows every type.
+from toolwire.json_schema import OBJECT
 
-OBJECT: Final = (dict, Mapping)  # `dict` comes first, since the test for a `Mapping` is slow.
+Types = frozenset[str] | None  # None allows every type.
 
 _MAX_HOPS = 64
 _NUMBERS = frozenset({"number", "integer"})

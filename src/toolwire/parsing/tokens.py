@@ -1,21 +1,28 @@
 """Parsing from token ids, for engines and RL loops that have no text."""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex
 
 from toolwire.errors import InputError
 from toolwire.format.registry import FormatLike
+from toolwire.messages.tools import Tools
 from toolwire.parsing.events import Event, Turn
 from toolwire.parsing.hosted import HostedParser
-from toolwire.parsing.tools import Tools
 
 # A character has at most four bytes, so a longer run of tokens that each end inside one is not worth waiting for.
 _MAX_PENDING = 64
 
 
+def compiled(tokenizer: Any) -> Any:
+    """Since `tokenizers` 1.0, a `Tokenizer` is only settings, and what it compiles to encodes and decodes."""
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+
+
 def added_tokens(tokenizer: Any) -> dict[int, Any]:
     """Each added token by its id, with `.content` and `.special`."""
+    if isinstance(getattr(tokenizer, "added_tokens", None), Mapping) and hasattr(tokenizer, "decode_tokens"):
+        return dict(tokenizer.added_tokens)  # `tokenizers` 1.0
     if hasattr(tokenizer, "get_added_tokens_decoder"):
         return dict(tokenizer.get_added_tokens_decoder())
     try:
@@ -29,7 +36,7 @@ def added_tokens(tokenizer: Any) -> dict[int, Any]:
 
 def decode(tokenizer: Any, ids: Sequence[int]) -> str:
     """The text exactly as the model wrote it."""
-    if hasattr(tokenizer, "get_added_tokens_decoder"):
+    if hasattr(tokenizer, "get_vocab_size"):  # From `tokenizers`, which never cleans up.
         return str(tokenizer.decode(list(ids), skip_special_tokens=False))
     exact = {"clean_up_tokenization_spaces": False, "spaces_between_special_tokens": False}
     return str(tokenizer.decode(list(ids), skip_special_tokens=False, **exact))
@@ -38,10 +45,11 @@ def decode(tokenizer: Any, ids: Sequence[int]) -> str:
 class Decoder:
     """Ids in, whole characters out."""
 
-    def __init__(self, tokenizer: Any) -> None:
+    def __init__(self, tokenizer: Any, context: Sequence[int] = ()) -> None:
+        """`context` is the ids that come before, which decide whether the first token keeps its leading space."""
         self._tokenizer = tokenizer
         # The tokens last given out are decoded again with the next, since a token's text depends on what precedes it.
-        self._context: list[int] = []
+        self._context = list(context)
         self._pending: list[int] = []
 
     def step(self, token: int) -> str:
@@ -78,6 +86,7 @@ class TokenParser:
         stop_ids: Iterable[int] = (),
         **options: Any,
     ) -> None:
+        tokenizer = compiled(tokenizer)
         added = added_tokens(tokenizer)
         self._controls = {id: token.content for id, token in added.items() if token.content.strip()}
         self._stop_ids = {*stop_ids, getattr(tokenizer, "eos_token_id", None)}

@@ -7,14 +7,15 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from toolwire.errors import ModelError
+from toolwire.format.markers import fill
 from toolwire.format.registry import FormatLike
-from toolwire.format.spec import Format, fill
-from toolwire.model.loaded import model_from_template
-from toolwire.model.markers import inner_text
-from toolwire.model.sources import AddedToken, named_templates
-from toolwire.parsing.prompt import reasoning_is_open
+from toolwire.format.spec import Format
+from toolwire.format.state import reasoning_is_open
+from toolwire.format.tokens import inner_text
+from toolwire.messages.tools import Tools
+from toolwire.model.files.sources import AddedToken, named_templates
+from toolwire.model.model import Model
 from toolwire.parsing.tokens import TokenParser, added_tokens, decode
-from toolwire.parsing.tools import Tools
 
 FormatChoice = FormatLike | None
 
@@ -80,7 +81,7 @@ def _detect(tokenizer: Any, template: str, format: Format | str | None) -> Serve
     listed = {} if tokenizer is None else added_tokens(tokenizer)  # An engine may run without one.
     added = {token.content: AddedToken(id, token.special) for id, token in listed.items()}
     try:
-        model = model_from_template(
+        model = Model.from_template(
             template,
             name=getattr(tokenizer, "name_or_path", "") or "this model",
             bos_token=getattr(tokenizer, "bos_token", None) or "",
@@ -91,7 +92,7 @@ def _detect(tokenizer: Any, template: str, format: Format | str | None) -> Serve
         )
     except ModelError as error:
         raise ModelError(f"{error} Inside an engine, {FORMAT_VARIABLE} names the format.") from None
-    wire = model.wire_format
+    wire = model.format
     markup = "\n".join([inner_text(wire), *wire.run_on])
     # An engine also stops at tokens that only the model's generation settings name. Those are special, and no markup.
     unused = (text for text, token in added.items() if token.special and text.strip() and text not in markup)

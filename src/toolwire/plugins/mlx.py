@@ -7,12 +7,14 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from toolwire.errors import FormatError
-from toolwire.format.spec import Format, TaggedBody, fill, split_holes
+from toolwire.format.markers import fill, split_holes
+from toolwire.format.spec import Format
+from toolwire.format.syntax import TaggedBody
+from toolwire.messages.tools import Tools, read_tools
 from toolwire.parsing.events import Event, Turn
 from toolwire.parsing.parser import parse
 from toolwire.parsing.schema import Schema
 from toolwire.parsing.tokens import TokenParser
-from toolwire.parsing.tools import Tools, read_tools
 from toolwire.plugins.detection import FormatChoice, served
 from toolwire.plugins.relay import history_id, report
 

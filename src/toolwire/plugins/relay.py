@@ -6,12 +6,13 @@ import secrets
 import string
 from collections.abc import Iterable, Sequence
 
-from toolwire.format.spec import Format, holes
-from toolwire.format.writer import native_id
+from toolwire.format.ids import native_id
+from toolwire.format.markers import holes
+from toolwire.format.spec import Format
+from toolwire.messages.tools import Tools
 from toolwire.parsing.events import Event, Problem
 from toolwire.parsing.hosted import HostedParser
 from toolwire.parsing.problems import CODES, REPAIRS
-from toolwire.parsing.tools import Tools
 from toolwire.plugins.detection import Served
 
 logger = logging.getLogger("toolwire")

@@ -10,11 +10,11 @@ from transformers import LogitsProcessor, LogitsProcessorList, StoppingCriteria,
 from transformers.generation.streamers import BaseStreamer
 
 from toolwire.errors import FormatError, InputError
+from toolwire.format.response_template import export_response_template
 from toolwire.grammar import build_grammar
-from toolwire.model.response_template import export_response_template
+from toolwire.messages.tools import Tools, read_tools
 from toolwire.parsing.events import Event, Turn
 from toolwire.parsing.tokens import TokenParser
-from toolwire.parsing.tools import Tools, read_tools
 from toolwire.plugins.detection import FormatChoice, served
 
 if TYPE_CHECKING:
@@ -172,7 +172,7 @@ def _vocabulary(tokenizer: Any, end_ids: Iterable[int]) -> "LLTokenizer":
 
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise InputError("A grammar needs a fast tokenizer, one with a tokenizer.json.")
-    return mask_vocabulary(tokenizer.backend_tokenizer, sorted(end_ids))
+    return mask_vocabulary(tokenizer.backend_tokenizer.to_str(), sorted(end_ids))
 
 
 @overload

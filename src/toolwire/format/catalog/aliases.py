@@ -1,4 +1,4 @@
-"""The other tool-parser names of vLLM and SGLang. tests/engines checks each against that engine's own parser."""
+"""The other tool-parser names of vLLM and SGLang. tests/plugins checks each against that engine's own parser."""
 
 _OTHER_NAMES = {
     "apertus": ("apertus2509",),

@@ -1,6 +1,8 @@
 """What several families share."""
 
-from toolwire.format.spec import EnvelopeBody, Format, Marker, Pair, Syntax
+from toolwire.format.markers import Marker
+from toolwire.format.spec import Format
+from toolwire.format.syntax import EnvelopeBody, Pair, Syntax
 
 
 def pair(open: str | Marker = (), close: str | Marker = ()) -> Pair:

@@ -15,7 +15,8 @@ from toolwire.format.catalog.common import (
     json_array,
     pair,
 )
-from toolwire.format.spec import EnvelopeBody, Format, Syntax
+from toolwire.format.spec import Format
+from toolwire.format.syntax import EnvelopeBody, Syntax
 
 
 def json_objects(open: str, close: str, gap: str = "\n") -> tuple[Syntax, ...]:

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from toolwire.format.catalog.common import CHATML_END, COMMA, LLAMA_END, LLAMA_RUN_ON, THINK, deepseek, json_array, pair
-from toolwire.format.spec import EnvelopeBody, Format, LiteralBody, Syntax
+from toolwire.format.spec import Format
+from toolwire.format.syntax import EnvelopeBody, LiteralBody, Syntax
 
 JSON = LiteralBody()
 

@@ -12,7 +12,9 @@ from toolwire.format.catalog.common import (
     deepseek,
     pair,
 )
-from toolwire.format.spec import Format, Marker, Syntax, TaggedBody
+from toolwire.format.markers import Marker
+from toolwire.format.spec import Format
+from toolwire.format.syntax import Syntax, TaggedBody
 
 # A tag for the key, then one for the value.
 

@@ -23,7 +23,8 @@ from toolwire.gateway.apis.reading import (
 )
 from toolwire.gateway.failures import Failure
 from toolwire.gateway.request import Json, Request, Result
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Reasoning
+from toolwire.messages.parts import Content, Reasoning
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event
 
 _REFUSED = {
     "functions": "Send `tools` instead.",

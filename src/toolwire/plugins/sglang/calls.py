@@ -9,8 +9,9 @@ from xgrammar import StructuralTag
 
 from toolwire.errors import InputError
 from toolwire.grammar import build_grammar
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Problem, Reasoning
-from toolwire.parsing.tools import Tool, read_tools
+from toolwire.messages.parts import Content, Reasoning
+from toolwire.messages.tools import Tool, read_tools
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem
 from toolwire.plugins.detection import served
 from toolwire.plugins.relay import Relay, report
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, StreamingParseResult
 
-from toolwire.parsing.events import CallStart, Content, Event, Problem, Reasoning
+from toolwire.messages.parts import Content, Reasoning
+from toolwire.parsing.events import CallStart, Event, Problem
 from toolwire.plugins.detection import served
 from toolwire.plugins.relay import Relay, report
 

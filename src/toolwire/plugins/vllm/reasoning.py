@@ -6,7 +6,7 @@ from typing import Any
 from vllm.entrypoints.generate.base.protocol import DeltaMessage
 from vllm.reasoning import ReasoningParser
 
-from toolwire.parsing.events import Reasoning
+from toolwire.messages.parts import Reasoning
 from toolwire.parsing.hosted import HostedParser
 from toolwire.parsing.tokens import Decoder, decode
 from toolwire.plugins.detection import Served, served

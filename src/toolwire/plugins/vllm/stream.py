@@ -7,8 +7,9 @@ from vllm.entrypoints.generate.base.protocol import DeltaFunctionCall, DeltaMess
 from vllm.parser.utils import count_history_tool_calls
 from vllm.tool_parsers.utils import get_function_tools
 
-from toolwire.parsing.events import Arguments, CallStart, Content, Event, Problem, Reasoning
-from toolwire.parsing.tools import Tool, read_tools
+from toolwire.messages.parts import Content, Reasoning
+from toolwire.messages.tools import Tool, read_tools
+from toolwire.parsing.events import Arguments, CallStart, Event, Problem
 from toolwire.plugins.detection import Served
 from toolwire.plugins.relay import Relay, history_id, report
 

@@ -9,7 +9,8 @@ from toolwire.gateway.apis.base import Api, dumps, event_frame, extension, new_i
 from toolwire.gateway.apis.messages.request import read_request
 from toolwire.gateway.failures import Failure
 from toolwire.gateway.request import Json, Result, Usage
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Reasoning
+from toolwire.messages.parts import Content, Reasoning
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event
 
 # Clients send a thinking block back only if it was signed. Nothing checks the signature.
 _SIGNATURE = "dG9vbHdpcmU="

@@ -9,7 +9,8 @@ from toolwire.gateway.apis.responses.request import ENCRYPTED, read_request, sea
 from toolwire.gateway.apis.responses.tools import Target
 from toolwire.gateway.failures import OVERFLOW, Failure
 from toolwire.gateway.request import Json, Result, Usage
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Content, Event, Reasoning
+from toolwire.messages.parts import Content, Reasoning
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event
 
 # An event's type without "response.", and its own fields.
 Step = tuple[str, Json]

@@ -1,0 +1,105 @@
+"""Deriving a format from a chat template: render sentinels, read the markers round them, and prove the result."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import replace
+
+from toolwire.errors import FormatError
+from toolwire.format.ids import native_id
+from toolwire.format.markers import holes, leading_layout
+from toolwire.format.spec import Format, check_format
+from toolwire.model.detect.cutting import marker, shared_start
+from toolwire.model.detect.derivation.bodies import readings
+from toolwire.model.detect.derivation.sentinels import (
+    AWKWARD,
+    BARE_CALL,
+    CONTENT,
+    IDS,
+    NAMES,
+    REASONING,
+    VALUES,
+    call_with,
+    calls,
+    holds_sentinel,
+    text_of,
+    with_holes,
+)
+from toolwire.model.detect.derivation.syntax import with_calls
+from toolwire.model.detect.derivation.turns import derive_frame, next_role
+from toolwire.model.detect.probes import Probe, Prober
+from toolwire.model.detect.roundtrip import round_trip
+from toolwire.parsing.parser import parse
+
+
+def derive_format(prober: Prober) -> Format | None:
+    """The format that best parses back probes that derivation never saw, or None if no candidate does."""
+    best: tuple[int, Format] | None = None
+    for format in candidates(prober):
+        try:
+            check_format(format)
+        except FormatError:
+            continue
+        if holds_sentinel(repr(format)) or not _unescapes(format, prober):
+            continue
+        fit = round_trip(prober, format)
+        if fit.ok and not fit.misread:
+            return format
+        if fit.ok and (best is None or len(fit.misread) < best[0]):
+            best = len(fit.misread), format
+    return best[1] if best else None
+
+
+def _unescapes(format: Format, prober: Prober) -> bool:
+    """A template that escapes nothing is at fault itself. One that does escape needs a format that undoes it."""
+    probe = call_with(AWKWARD, native_id(format, NAMES[0], 0) if "name" in holes(format.call_id) else IDS[0])
+    sample = prober.sample(probe)
+    if sample is None or AWKWARD in sample.text:
+        return True
+    turn = parse(sample.text, format, probe.tools, prompt=sample.prompt)
+    return [json.loads(call.arguments) for call in turn.tool_calls] == [probe.calls[0].arguments]
+
+
+def candidates(prober: Prober) -> Iterator[Format]:
+    if VALUES[0] not in text_of(prober, calls(1)):
+        return
+    frame = derive_frame(prober)
+    text = text_of(prober, calls(len(NAMES)))
+    if not _is_one_turn(text, frame):
+        text = text_of(prober, calls(1))
+    for reading in readings(text, prober):
+        format = with_calls(frame, reading, with_holes(text_of(prober, BARE_CALL)))
+        yield _with_stops(_beside_content(format, prober), prober, text)
+
+
+def _is_one_turn(text: str, frame: Format) -> bool:
+    """Where a template takes one call at a time, the others are rendered as turns of their own."""
+    between = text.partition(VALUES[1])[2].partition(VALUES[0])[0]
+    if frame.message.open:
+        between = between.replace("".join(frame.message.close + frame.message.open), "")
+    return text.count(VALUES[0]) > 1 and not any(sign in between for sign in frame.end + frame.message.open)
+
+
+def _beside_content(format: Format, prober: Prober) -> Format:
+    """Content comes before the calls, with layout of its own, or after them, and then they do not end the turn."""
+    before, found, after = text_of(prober, calls(1, content=CONTENT)).partition(CONTENT)
+    syntax = format.calls[0]
+    if VALUES[0] in after:
+        syntax = replace(syntax, lead=leading_layout(after))
+    elif found and VALUES[0] in before:
+        syntax = replace(syntax, ends_turn=False)
+    return replace(format, calls=(syntax,))
+
+
+def _with_stops(format: Format, prober: Prober, text: str) -> Format:
+    """Add what opens a tool's result, then drop any stop that could fire inside a turn."""
+    last = text_of(prober, calls(1)).rpartition(VALUES[1])[2]
+    continued = (prober.continued(calls(1)) or "").rpartition(VALUES[1])[2]
+    following = next_role(continued.removeprefix(shared_start(last, continued)), format)
+    terminated = format.calls[0].ends_turn or any(end in last for end in format.end)
+    ends = format.end if terminated else (*format.end, *following[:1])
+
+    inside = "".join(text.split(VALUES[1])[:-1][:2])
+    inside += text_of(prober, Probe(content=CONTENT, reasoning=REASONING)).rpartition(CONTENT)[0]
+    ends = marker(*(end for end in ends if end not in inside))
+    run_on = marker(*(mark for mark in (*format.run_on, *following) if mark not in inside and mark not in ends))
+    return replace(format, end=ends, run_on=run_on)

@@ -1,0 +1,288 @@
+"""A chat template, run as transformers runs it, but within a budget of time and memory.
+
+Jinja's own sandbox only hides Python's internals. Here every loop, operator, filter, call and piece of output also
+answers to the render's `Budget`. That needs no signal or second process, so it holds in any thread.
+"""
+
+import functools
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from datetime import datetime
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2 import nodes
+from jinja2.ext import Extension, loopcontrols
+from jinja2.parser import Parser
+from jinja2.runtime import Context, Macro
+from jinja2.sandbox import SandboxedEnvironment
+from jinja2.utils import Namespace
+from jinja2.visitor import NodeTransformer
+
+from toolwire.errors import InputError, ModelError
+from toolwire.model.data import dumps
+from toolwire.model.template.budget import BUDGET, Budget, refusal, settled
+
+MAX_SOURCE = 200_000
+_MAX_LAYOUT = 16
+# These look at no more than the surface of their subject.
+_CHEAP = frozenset({"length", "count", "default", "d", "first", "last", "items"})
+# These are for web pages and debugging, and their cost is hard to bound.
+_LEFT_OUT = frozenset({"urlize", "striptags", "wordwrap", "pprint", "xmlattr"})
+_REFUSED_METHODS = frozenset({"encode", "translate", "maketrans", "to_bytes", "from_bytes", "sort", "fromkeys"})
+
+
+class Rejected(InputError):
+    """The template raised an error over this conversation."""
+
+
+class Bottomless(ModelError):
+    """The template recursed without end. Honest ones do that over a schema that they were not written for."""
+
+
+class _Generation(Extension):
+    """`{% generation %}` marks the assistant's text for training, and prints nothing itself."""
+
+    tags = {"generation"}  # noqa: RUF012
+
+    def parse(self, parser: Parser) -> nodes.Node:
+        next(parser.stream)
+        return nodes.Scope(parser.parse_statements(("name:endgeneration",), drop_needle=True))
+
+
+def _through(guard: str, node: nodes.Expr) -> nodes.Expr:
+    return node if isinstance(node, nodes.Const) else nodes.Filter(node, guard, [], [], None, None, lineno=node.lineno)
+
+
+class _Guards(NodeTransformer):
+    """Routes through the budget whatever Jinja would compile to bare Python. No template can spell these names."""
+
+    def visit_For(self, node: nodes.For) -> nodes.Node:
+        self.generic_visit(node)
+        tick = nodes.Filter(nodes.Const(True), "<tick>", [], [], None, None, lineno=node.lineno)
+        if node.test is not None:
+            node.test = nodes.And(tick, node.test, lineno=node.lineno)
+        node.body.insert(0, nodes.ExprStmt(tick, lineno=node.lineno))
+        return node
+
+    def visit_Concat(self, node: nodes.Concat) -> nodes.Node:
+        self.generic_visit(node)
+        return _through("<concat>", nodes.List(node.nodes, lineno=node.lineno))
+
+    def visit_Getitem(self, node: nodes.Getitem) -> nodes.Node:
+        self.generic_visit(node)
+        if isinstance(node.arg, nodes.Slice):
+            return _through("<made>", node)
+        node.arg = _through("<measured>", node.arg)
+        return node
+
+    def visit_Pair(self, node: nodes.Pair) -> nodes.Node:
+        self.generic_visit(node)
+        node.key = _through("<measured>", node.key)
+        return node
+
+    def visit_Compare(self, node: nodes.Compare) -> nodes.Node:
+        self.generic_visit(node)
+        # A comparison costs no more than its smaller side, so each needs only its left side measured.
+        node.expr = _through("<measured>", node.expr)
+        for operand in node.ops:
+            if operand is not node.ops[-1]:
+                operand.expr = _through("<measured>", operand.expr)
+            if operand.op in ("in", "notin"):
+                operand.expr = _through("<searched>", operand.expr)
+        return node
+
+
+def _measured(value: Any) -> Any:
+    if type(value) is not str:
+        BUDGET.get().measure(value)
+    return value
+
+
+def _timed(value: Any) -> Any:
+    BUDGET.get().tick()
+    return value
+
+
+def _printed(value: Any) -> str:
+    return value if isinstance(value, str) else BUDGET.get().made(str(_measured(value)))
+
+
+def _concat(pieces: Iterable[str]) -> str:
+    budget, kept, size = BUDGET.get(), [], 0
+    for piece in pieces:
+        kept.append(piece)
+        size += len(piece)
+        budget.require(size)
+    budget.spend(size)
+    return "".join(kept)
+
+
+def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    skip = int(hasattr(function, "jinja_pass_arg"))  # Jinja passes these its own state first.
+
+    @functools.wraps(function)
+    def guarded(*args: Any, **options: Any) -> Any:
+        budget = BUDGET.get()
+        subject, *rest = map(settled, args[skip:])
+        budget.measure(subject)
+        budget.price_call(name, subject, rest, options)
+        return budget.made(function(*args[:skip], subject, *rest, **options))
+
+    return guarded
+
+
+def _tojson(
+    value: Any, ensure_ascii: bool = False, indent: Any = None, separators: Any = None, sort_keys: bool = False
+) -> str:
+    separators = separators and tuple(separators)
+    for layout in (indent or 0, *(separators or ())):
+        if (layout if isinstance(layout, int) else len(layout)) > _MAX_LAYOUT:
+            raise refusal("builds a huge value")
+    return dumps(value, ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
+
+
+def _raise_exception(message: object) -> NoReturn:
+    raise jinja2.TemplateError(str(message))
+
+
+def _strftime_now(pattern: str) -> str:
+    BUDGET.get().require(len(pattern) * 1024)
+    return datetime.now().strftime(pattern)
+
+
+class _Environment(SandboxedEnvironment):
+    """Unlike transformers' sandbox, this lets a template change a list: it only ever sees copies."""
+
+    intercepted_binops = frozenset({"+", "-", "*", "**", "%"})
+    concat = staticmethod(_concat)
+
+    def __init__(self) -> None:
+        extensions = [_Generation, loopcontrols]
+        super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, finalize=_printed)
+        filters = {**self.filters, "tojson": _tojson, "from_json": json.loads, "fromjson": json.loads}
+        self.filters = {
+            name: function if name in _CHEAP else _guarded(name, function)
+            for name, function in filters.items()
+            if name not in _LEFT_OUT
+        }
+        self.filters |= {
+            # Taking the context keeps Jinja from folding this into a constant.
+            "<tick>": jinja2.pass_context(lambda _, value: _timed(value)),
+            "<searched>": lambda value: _timed(value) if isinstance(value, str | dict) else _measured(value),
+            "<measured>": _measured,
+            "<made>": lambda value: BUDGET.get().made(value),
+            "<concat>": lambda values: _concat(map(_printed, values)),
+        }
+        tests: dict[str, Any] = self.tests
+        for name, test in tests.items():
+            if name in ("in", "lower", "upper", "filter", "test") or test.__module__ == "_operator":
+                tests[name] = _guarded(name, test)
+        for name in "odd", "even", "divisibleby":  # On a string, their `%` would format.
+            tests[name] = functools.partial(self._test_number, tests[name])
+        del self.globals["lipsum"]
+        self.globals |= {"raise_exception": _raise_exception, "strftime_now": _strftime_now}
+        self.globals["dict"] = lambda *pairs, **items: dict(*pairs, **items)
+
+    @staticmethod
+    def _test_number(test: Callable[..., bool], value: Any, *args: Any) -> bool:
+        return not isinstance(value, str) and test(value, *args)
+
+    def getitem(self, obj: Any, argument: Any) -> Any:
+        BUDGET.get().tick()  # Filters that take an attribute's path come here once for each step and item.
+        return super().getitem(obj, argument)
+
+    def unsafe_undefined(self, obj: Any, attribute: str) -> NoReturn:
+        raise refusal(f"reaches for Python's internals ({attribute[:40]!r})")
+
+    def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
+        format = super().wrap_str_format(value)
+        if format is None:
+            return None
+
+        def priced(*args: Any, **options: Any) -> str:
+            BUDGET.get().price_braces(value.__self__, (args, options))
+            return format(*args, **options)
+
+        return priced
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        budget = BUDGET.get()
+        if operator != "+":
+            budget.price_operator(operator, left, right)
+        return budget.made(self.binop_table[operator](left, right))
+
+    def call(self, context: Context, function: Any, /, *args: Any, **options: Any) -> Any:
+        budget = BUDGET.get()
+        budget.spend(8 * (len(args) + len(options)))
+        if isinstance(function, Macro) or (function is Namespace and not args):
+            return context.call(function, *args, **options)
+        name, subject = getattr(function, "__name__", ""), getattr(function, "__self__", None)
+        if name in _REFUSED_METHODS:
+            raise refusal(f"calls {name}()")
+        args = tuple(map(settled, args))
+        given = {key: value for key, value in options.items() if key not in ("_loop_vars", "_block_vars")}
+        if name == "join" and args:  # The method takes the filter's operands the other way round.
+            budget.measure(args)
+            budget.price_call(name, args[0], [subject], {})
+        else:
+            budget.price_call(name if subject is not None else "", subject, args, given)
+        result = super().call(context, function, *args, **options)
+        if name == "extend":
+            budget.made(subject)
+        return result if name == "get" else budget.made(result)
+
+
+_ENVIRONMENT = _Environment()
+
+
+def _erased(tree: nodes.Template) -> Iterator[str]:
+    """The words that the template removes from text with `replace`."""
+    for node in tree.find_all((nodes.Call, nodes.Filter)):
+        match node:
+            case nodes.Filter(name="replace", args=args) | nodes.Call(node=nodes.Getattr(attr="replace"), args=args):
+                match args:
+                    case [nodes.Const(value=str(word)), nodes.Const(value=""), *_] if word:
+                        yield word
+
+
+class Template:
+    def __init__(self, source: str, tokens: Mapping[str, Any]) -> None:
+        """`tokens` are variables of every render, such as `bos_token`."""
+        if len(source) > MAX_SOURCE:
+            raise refusal(f"is longer than {MAX_SOURCE:,} characters")
+        self.source, self.tokens = source, tokens
+        reset = BUDGET.set(Budget(None))  # Jinja works out constant expressions as it compiles.
+        try:
+            tree = _ENVIRONMENT.parse(source)
+            self.variables = frozenset(name.name for name in tree.find_all(nodes.Name) if name.ctx == "load")
+            self.strings = frozenset(node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str))
+            self.attributes = frozenset(node.attr for node in tree.find_all(nodes.Getattr))
+            self.erased = frozenset(_erased(tree))
+            self._compiled = _ENVIRONMENT.from_string(_Guards().visit(tree).set_environment(_ENVIRONMENT))
+        except jinja2.TemplateSyntaxError as cause:
+            raise ModelError(f"The chat template is not valid Jinja: {cause.message} (line {cause.lineno})") from None
+        except (RecursionError, SyntaxError, MemoryError):
+            raise refusal("is nested too deeply") from None
+        except ValueError:
+            raise refusal("builds a huge number") from None
+        finally:
+            BUDGET.reset(reset)
+
+    def render(self, variables: Mapping[str, Any]) -> str:
+        """The template may change `variables`, so they must be plain data that nobody else holds."""
+        variables = {"tools": None, "documents": None, "bos_token": "", "eos_token": "", **self.tokens, **variables}
+        reset = BUDGET.set(Budget(variables))
+        try:
+            context = self._compiled.new_context(variables)
+            return _concat(self._compiled.root_render_func(context))
+        except ModelError:
+            raise
+        except RecursionError:
+            raise Bottomless(*refusal("recurses too deeply").args) from None
+        except (OverflowError, MemoryError):
+            raise refusal("builds a huge value") from None
+        except Exception as cause:  # A template is a program, and can raise anything.
+            raise Rejected(f"The chat template rejects this conversation: {str(cause)[:500]}") from None
+        finally:
+            BUDGET.reset(reset)
