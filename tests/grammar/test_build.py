@@ -7,6 +7,7 @@ from toolwire import InputError, build_grammar, get_format, parse
 from toolwire.format.catalog import FORMATS
 from toolwire.grammar import forced_opening
 from toolwire.grammar.build import CACHED_GRAMMARS, LARGEST_CACHED
+from toolwire.messages.choice import Mode, ToolChoice
 
 TOOLS = [tool("weather", {"city": {"type": "string"}}), tool("clock", {})]
 WEATHER = ("weather", {"city": "Bern"})
@@ -23,6 +24,8 @@ WEATHER = ("weather", {"city": "Bern"})
         ({"type": "any"}, "required"),
         ({"type": "auto"}, "auto"),
         ({"type": "none"}, "none"),
+        (ToolChoice.named("clock"), "clock"),
+        (ToolChoice(Mode.REQUIRED), "required"),
     ],
 )
 def test_tool_choice_comes_in_each_apis_shape(choice, same):
@@ -33,7 +36,7 @@ def test_tool_choice_comes_in_each_apis_shape(choice, same):
     ("tools", "options", "cause"),
     [
         (TOOLS, {"syntax": "peg"}, "syntax must be"),
-        (TOOLS, {"tool_choice": "rain"}, "'rain', which is not in tools"),
+        (TOOLS, {"tool_choice": "rain"}, "'rain', which is not among the tools"),
         (TOOLS, {"tool_choice": {"type": "web"}}, "tool_choice must be"),
         (TOOLS, {"tool_choice": "auto", "response_schema": "{}"}, "response_schema must be"),
         (TOOLS, {"prompt": [1, 2]}, "prompt must be"),

@@ -15,12 +15,12 @@ from toolwire.format.syntax import TaggedBody
 from toolwire.format.writer import write_turn
 from toolwire.grammar import gbnf, lark, structural_tag
 from toolwire.grammar.calls import Calls, triggers
-from toolwire.grammar.choice import Mode, ToolChoice, read_choice
 from toolwire.grammar.markers import is_plain
 from toolwire.grammar.schema import DEEPEST, simplify
 from toolwire.grammar.shapes import Document, Pool
 from toolwire.grammar.turn import Start, Turn, start_after
 from toolwire.grammar.values import JsonValues
+from toolwire.messages.choice import Mode, ToolChoiceLike, read_tool_choice
 from toolwire.messages.parts import ToolCall
 from toolwire.messages.tools import Tools, read_tools
 from toolwire.parsing.parser import parse
@@ -44,7 +44,7 @@ def build_grammar(
     tools: Tools,
     *,
     syntax: Literal["lark", "xgrammar", "gbnf"] = "lark",
-    tool_choice: ToolChoice = "required",
+    tool_choice: ToolChoiceLike = "required",
     parallel_calls: bool = True,
     prompt: str = "",
     response_schema: Mapping[str, Any] | None = None,
@@ -64,8 +64,10 @@ def build_grammar(
     if not isinstance(tokens, Mapping | None):
         raise InputError(f"tokens must map each added token's text to its id, not be a {type(tokens).__name__}.")
     format = get_format(format)
-    mode, allowed = read_choice(tool_choice, read_tools(tools) or {})
-    if not allowed and mode == "required" and response_schema is None:
+    choice = read_tool_choice(tool_choice)
+    mode = choice.mode
+    allowed = choice.allowed(read_tools(tools) or {})
+    if not allowed and mode is Mode.REQUIRED and response_schema is None:
         raise InputError("tool_choice demands a call, but there are no tools. Give at least one.")
     try:
         schemas = tuple((tool.name, _text(tool.parameters, f"tool {tool.name!r}")) for tool in allowed)
@@ -74,7 +76,7 @@ def build_grammar(
         markers = _marker_tokens(format, tokens) if tokens and syntax == "lark" else ()
         build = _cached if size <= LARGEST_CACHED else _build
         start = start_after(format, prompt)
-        return build(format, syntax, mode if allowed else "none", schemas, answer, parallel_calls, start, markers)
+        return build(format, syntax, mode if allowed else Mode.NONE, schemas, answer, parallel_calls, start, markers)
     except RecursionError:
         raise InputError(f"A schema nests deeper than {DEEPEST} levels. Write it flatter.") from None
 
@@ -132,17 +134,17 @@ def _build(
     unenforced: list[str] = []
     pool = Pool()
     calls = answer = None
-    if mode != "none":
+    if mode is not Mode.NONE:
         tools = {name: simplify(schema, f"tool {name!r}", pool, arguments=True) for name, schema in schemas}
         for name, tool in tools.items():
             _check_name(format, name)
             unenforced += (*tool.unenforced, *_lost_keys(format, name, tool))
         calls = Calls(format, tools, pool, parallel, compiles).node()
-    if answer_schema is not None and mode != "required":
+    if answer_schema is not None and mode is not Mode.REQUIRED:
         document = simplify(answer_schema, "response_schema", pool, arguments=False)
         unenforced += document.unenforced
         answer = JsonValues(pool, compiles).value(document)
-    free = mode != "required" and answer is None
+    free = mode is not Mode.REQUIRED and answer is None
     root = Turn(format, start, triggers(format, [name for name, _ in schemas]), free=free).node(calls, answer)
     if syntax == "lark":
         text = lark.print_lark(root, dict(tokens))

@@ -8,23 +8,24 @@ from toolwire.format.markers import Marker, fill, split_holes
 from toolwire.format.registry import get_format
 from toolwire.format.spec import Format
 from toolwire.format.syntax import EnvelopeBody, Syntax
-from toolwire.grammar.choice import ToolChoice, read_choice
 from toolwire.grammar.markers import offered, present, stems
 from toolwire.grammar.tags import attribute
 from toolwire.grammar.turn import start_after
+from toolwire.messages.choice import Mode, ToolChoiceLike, read_tool_choice
 from toolwire.messages.tools import Tools, read_tools
 
 
 def forced_opening(
-    format: Format | str | os.PathLike[str], tools: Tools, tool_choice: ToolChoice = "required", prompt: str = ""
+    format: Format | str | os.PathLike[str], tools: Tools, tool_choice: ToolChoiceLike = "required", prompt: str = ""
 ) -> str:
     """Text to append to the prompt, and to feed the parser as the start of the output. Empty if no call is demanded.
 
     It closes whatever the prompt left open, and runs up to the tool's name, or past it if only one tool may be called.
     """
     format = get_format(format)
-    mode, allowed = read_choice(tool_choice, read_tools(tools) or {})
-    if mode != "required":
+    choice = read_tool_choice(tool_choice)
+    allowed = choice.allowed(read_tools(tools) or {})
+    if choice.mode is not Mode.REQUIRED:
         return ""
     if not allowed:
         raise InputError("tool_choice demands a call, but there are no tools. Give at least one.")
