@@ -9,6 +9,11 @@ import pytest
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "templates"
 TRL = Path(str(distribution("trl").locate_file("trl/chat_templates")))
 
+_ABSENCE = "../shared/templates is absent"
+# For the end of a list of parameters that comes from `shared_index`. Without the folder it is one skipped case, so
+# that the report shows what was not tested. With the folder it is empty.
+ABSENT_TEMPLATES = [] if SHARED.exists() else [pytest.param(None, id="shared", marks=pytest.mark.skip(reason=_ABSENCE))]
+
 
 def trl_template(name):
     return TRL / f"{name.removesuffix('.jinja')}.jinja"
@@ -21,12 +26,12 @@ def trl_templates():
 def shared_template(name):
     path = SHARED / f"{name.removesuffix('.jinja')}.jinja"
     if not path.exists():
-        pytest.skip("../shared/templates is absent")
+        pytest.skip(_ABSENCE)
     return path
 
 
 def shared_index():
-    """Each shared template's path, with its format's name or None. Empty where the folder is absent."""
+    """Each shared template's path, with its format's name or None. Empty without the folder: see ABSENT_TEMPLATES."""
     if not SHARED.exists():
         return {}
     return {SHARED / entry["file"]: entry["format"] for entry in json.loads((SHARED / "index.json").read_text())}
