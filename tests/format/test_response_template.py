@@ -160,15 +160,68 @@ def read_by_transformers(format, text, prompt="", anchor="<assistant>", step=Non
     return message.get("reasoning_content", ""), message.get("content", ""), calls
 
 
-def exportable(format):
-    try:
-        return bool(export_response_template(format, "<assistant>"))
-    except FormatError:
-        return False
+EXPORTED = [
+    "cohere_command3",
+    "cohere_command4",
+    "deepseek_v3",
+    "deepseek_v31",
+    "deepseek_v32",
+    "deepseek_v4",
+    "deepseek_v41",
+    "dots",
+    "ernie45",
+    "ernie55",
+    "functiongemma",
+    "gemma4",
+    "gigachat3",
+    "gigachat35",
+    "glm",
+    "granite",
+    "granite-20b-fc",
+    "harmony",
+    "hermes",
+    "hunyuan_a13b",
+    "hy_v3",
+    "hy_v4",
+    "inkling",
+    "internlm",
+    "iquest_q1",
+    "k2_horizon",
+    "kimi_k2",
+    "kimi_k3",
+    "lfm2",
+    "longcat",
+    "mimo",
+    "minimax_m2",
+    "mistral",
+    "muse",
+    "nemotron_v2",
+    "plamo3",
+    "qwen3_xml",
+    "seed_oss",
+    "solar",
+    "step3",
+    "xing4_0",
+    "zaya",
+]
+REFUSED = {
+    "apertus": "the tool's name is a key",
+    "llama3_json": "no marker opens each call",
+    "minicpm5": "its values hold tags of their own",
+    "minimax_m3": "its values hold tags of their own",
+    "olmo3": "no marker opens each call",
+    "phi4_mini_json": "no marker opens each call",
+    "pythonic": "no marker opens each call",
+    "xlam": "no marker opens each call",
+}
+
+
+def test_each_format_of_the_catalog_is_listed_as_exported_or_as_refused():
+    assert sorted([*EXPORTED, *REFUSED]) == sorted(FORMATS)
 
 
 @pytest.mark.parametrize("step", [None, 1])
-@pytest.mark.parametrize("name", [name for name, format in FORMATS.items() if exportable(format)])
+@pytest.mark.parametrize("name", EXPORTED)
 def test_transformers_reads_a_written_turn_by_the_exported_template(name, step):
     format = FORMATS[name]
     reasoning, end = "Let me see." if format.reasoning.open else "", "".join(format.end[:1])
@@ -198,10 +251,7 @@ def test_transformers_reads_a_real_templates_turn_by_the_exported_template(name,
     assert (reasoning, content.strip(), calls) == ("Let me see.", "", CALLS)
 
 
-@pytest.mark.parametrize(
-    ("name", "reason"),
-    [("olmo3", "no marker opens"), ("llama3_json", "no marker opens"), ("apertus", "a key"), ("minimax_m3", "tags")],
-)
+@pytest.mark.parametrize(("name", "reason"), REFUSED.items())
 def test_a_format_that_transformers_cannot_read_is_refused_with_the_reason(name, reason):
     with pytest.raises(FormatError, match=f"{name}.*{reason}"):
         export_response_template(FORMATS[name], "<assistant>")
