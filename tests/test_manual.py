@@ -1,25 +1,21 @@
 """The manual's examples run, and its links lead somewhere. Shell sessions are run by the command's own tests."""
 
 import re
-from pathlib import Path
 
 import pytest
 
+from tests.support.manual import EXAMPLES, PAGES, ROOT
 from toolwire.parsing.problems import CODES
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+
+def as_case(page):
+    needs_model = re.search("HuggingFaceTB/|ibm-granite/", "".join(EXAMPLES[page]))
+    return pytest.param(page, id=page.name, marks=[pytest.mark.real_model] if needs_model else [])
 
 
-def examples():
-    for page in PAGES:
-        if blocks := re.findall(r"^```python\n(.*?)^```$", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
-            marks = [pytest.mark.real_model] if "HuggingFaceTB/" in "".join(blocks) else []
-            yield pytest.param(page, blocks, id=page.name, marks=marks)
-
-
-@pytest.mark.parametrize(("page", "blocks"), list(examples()))
-def test_a_pages_python_examples_run_in_order(page, blocks, tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", [as_case(page) for page in EXAMPLES])
+def test_a_pages_python_examples_run_in_order(page, tmp_path, monkeypatch):
+    blocks = EXAMPLES[page]
     monkeypatch.chdir(tmp_path)
     if "mlx_lm" in "".join(blocks):
         pytest.importorskip("mlx_lm")

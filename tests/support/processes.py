@@ -43,11 +43,11 @@ def running(command, health_url, env=None):
 
 
 @contextmanager
-def toolwire_serve(*arguments, env=None):
+def toolwire_serve(*arguments, env=None, program=TOOLWIRE):
     """Gives the gateway's address."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    with running([*TOOLWIRE, "serve", *arguments, "--port", port], f"{url}/health", env):
+    with running([*program, "serve", *arguments, "--port", port], f"{url}/health", env):
         yield url
 
 
