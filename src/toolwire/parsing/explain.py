@@ -2,21 +2,17 @@
 
 import re
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 from toolwire.format.registry import FormatLike
 from toolwire.messages.tools import Tools
+from toolwire.parsing.emitter import Span, SpanKind
 from toolwire.parsing.events import Turn
 from toolwire.parsing.parser import Parser
+from toolwire.parsing.scan.source import Finish
 
-KINDS = ("markup", "reasoning", "content", "name", "value", "dropped")
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    kind: str
-    start: int
-    end: int
+_KINDS = list(SpanKind)  # Markup is the first, so it is what a blank canvas holds.
+_RUN_OF_ONE_KIND = re.compile(b"|".join(b"%c+" % number for number in range(len(_KINDS))))
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,20 +23,23 @@ class Explanation:
 
 
 class _Explainer(Parser):
-    def explain(self, text: str, finish: Literal["stop", "length"]) -> Explanation:
-        strokes: list[tuple[str, int, int]] = []
-        self._output.spans = strokes
+    def explain(self, text: str, finish: Finish) -> Explanation:
+        painted: list[Span] = []
+        self._emitter.spans = painted
         self.feed(text)
         self.finish(finish)
-        # A later stroke covers an earlier one, as when a call turns out to be content.
-        canvas = bytearray(len(text))
-        for kind, start, end in strokes:
-            canvas[start:end] = bytes([KINDS.index(kind)]) * (end - start)
-        runs = re.finditer(b"|".join(b"%c+" % kind for kind in range(len(KINDS))), canvas)
-        return Explanation(self.turn, [Span(KINDS[run[0][0]], *run.span()) for run in runs], self._stopped_at)
+        return Explanation(self.turn, _flatten(painted, len(text)), self._stopped_at)
+
+
+def _flatten(painted: list[Span], size: int) -> list[Span]:
+    """What shows after each span has been painted over those before it."""
+    canvas = bytearray(size)
+    for kind, start, end in painted:
+        canvas[start:end] = bytes([_KINDS.index(kind)]) * (end - start)
+    return [Span(_KINDS[canvas[run.start()]], *run.span()) for run in _RUN_OF_ONE_KIND.finditer(canvas)]
 
 
 def explain(
-    text: str, format: FormatLike, tools: Tools = None, *, finish: Literal["stop", "length"] = "stop", **options: Any
+    text: str, format: FormatLike, tools: Tools = None, *, finish: Finish = "stop", **options: Any
 ) -> Explanation:
     return _Explainer(format, tools, **options).explain(text, finish)

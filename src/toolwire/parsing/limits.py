@@ -1,6 +1,8 @@
-"""The bounds that keep parsing linear. All are in characters, except the depth."""
+"""The bounds that keep parsing linear. All are in characters, except the depth.
 
-MAX_NAME = 256  # A name, id or key inside a marker, or a key without quotes.
+The bound on a name is `format.spelling.MAX_NAME`, since the writer and the grammar keep to it too.
+"""
+
 MAX_LAYOUT = 256  # Whitespace inside or next to a marker. More than this is text.
 MAX_NOISE = 256  # Stray text between the calls of one wrapper.
 MAX_LOOKAHEAD = 4096  # For the closer of a value that seems to lack it.

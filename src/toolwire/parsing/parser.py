@@ -1,4 +1,4 @@
-"""The streaming parser: it drives the machine, and lets most pieces pass without waking it."""
+"""The streaming parser: it drives the coroutines, and lets most pieces pass without waking them."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -7,18 +7,19 @@ from toolwire.errors import InputError
 from toolwire.format.registry import FormatLike, get_format
 from toolwire.format.state import reasoning_is_open
 from toolwire.messages.tools import Tools, read_tools
-from toolwire.parsing.call import Options
+from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.events import Event, FinishReason, Turn
 from toolwire.parsing.limits import MAX_HELD
-from toolwire.parsing.machine import Machine
-from toolwire.parsing.output import Output, Route
-from toolwire.parsing.plan import compile_format
-from toolwire.parsing.readers import Reader
-from toolwire.parsing.source import BATCH, Source
-from toolwire.parsing.trial import HeldTooLong
+from toolwire.parsing.options import ParserOptions
+from toolwire.parsing.scan.channels import Route
+from toolwire.parsing.scan.scanners import Scanner
+from toolwire.parsing.scan.source import BATCH, Source
+from toolwire.parsing.turn.lookahead import HeldTooLong
+from toolwire.parsing.turn.plan import compile_format
+from toolwire.parsing.turn.reader import TurnReader
 
-_LONG = 1024  # A reader is the faster way for a longer piece.
-_NEVER: Callable[[str], bool] = frozenset().__contains__
+_LONG = 1024  # A scanner is the faster way for a longer piece.
+_NEVER: Callable[[str], bool] = ().__contains__
 
 
 class Parser:
@@ -44,45 +45,58 @@ class Parser:
             raise InputError("max_trailing_prose must be a number of characters from 0 up, or None for no limit.")
         self._plan = compile_format(get_format(format))
         self._source = Source()
-        self._output = Output(whole_calls)
-        self._options = Options(read_tools(tools), parallel_calls, repair)
-        self._machine = Machine(self._plan, self._source, self._output, self._options, max_trailing_prose)
-        self._steps = self._machine.turn(bool(prompt) and reasoning_is_open(self._plan.format, prompt))
-        self._reader: Reader | None = next(self._steps)
+        self._emitter = Emitter(whole_calls)
+        self._options = ParserOptions(read_tools(tools), parallel_calls, repair)
+        self._reader = TurnReader(self._plan, self._source, self._emitter, self._options, max_trailing_prose)
+        self._steps = self._reader.read(reasoning_is_open=bool(prompt) and reasoning_is_open(self._plan.format, prompt))
+        self._scanner: Scanner | None = next(self._steps)  # The one that the coroutines wait for.
+
+        # The fast path. The route's test and its channel's event are kept at hand, since each lookup shows.
         self._route: Route | None = None
         self._is_plain = _NEVER
         self._event: Callable[[str], Event] | None = None
-        self._passed: list[str] = []  # What went along the route, and is not yet on record.
+        self._passed: list[str] = []  # What went along the route, and is not yet in the source or the channel.
         self._carried = ""  # What the route could not decide.
-        self._stopped_at: int | None = None
+
+        self._stopped_at: int | None = None  # Where the turn was done, unless the text ran out first.
         self.done = False
         """The turn is over, so generation can stop. Whatever is fed from now on is dropped and reported."""
 
     def feed(self, text: str) -> Sequence[Event]:
         """The events that this piece decides."""
-        if self._is_plain(text) and text:
-            passed, event = self._passed, self._event
+        # There are three ways, the cheapest first. They share one function, because a call adds a fifth to the first.
+        # 1. The piece has no character that could matter.
+        is_plain = self._is_plain
+        if is_plain(text) and text:
+            passed = self._passed
             passed.append(text)
             if len(passed) > BATCH:
                 self._record_passed()
+            event = self._event
             return (event(text),) if event else ()
         if not isinstance(text, str):
             raise InputError(f"feed takes decoded text, not {type(text).__name__}.")
+
+        # 2. It has some, but one pattern shows that they end nothing.
         if self._route:
-            lane, text = self._route[0], self._carried + text
-            if len(text) < _LONG and (match := lane.match(text)):
-                decided, event = match[1], self._event
+            path = self._route[0]
+            text = self._carried + text
+            if len(text) < _LONG and (match := path.match(text)):
+                decided = match[1]
                 self._carried = text[len(decided) :]
-                self._is_plain = _NEVER if self._carried else lane.is_plain
+                self._is_plain = _NEVER if self._carried else path.is_plain
                 self._passed.append(decided)
                 if len(self._passed) > BATCH:
                     self._record_passed()
-                return (event(lane.convert(decided)),) if event and decided else ()
+                event = self._event
+                return (event(path.convert(decided)),) if event and decided else ()
             self._carried = ""
             if self._passed:
                 self._record_passed()
         elif self._source.finish:
             raise InputError("This parser has finished its turn. Make a new one for each turn.")
+
+        # 3. The waiting scanner gets it.
         self._source.receive(text)
         return self._run()
 
@@ -103,63 +117,83 @@ class Parser:
     def turn(self) -> Turn:
         """What has been decided so far, and after `finish` the whole turn."""
         self._record_passed()
-        output = self._output
-        reason: FinishReason = "tool_calls" if output.calls else "stop"
-        if output.cut or (self._source.finish == "length" and not output.calls and self._stopped_at is None):
-            reason = "length"
-        content, reasoning = output.content.joined(), output.reasoning.joined()
-        return Turn(content, reasoning, list(output.calls), reason, list(output.problems))
+        emitter = self._emitter
+        content = emitter.content.joined()
+        reasoning = emitter.reasoning.joined()
+        return Turn(content, reasoning, list(emitter.calls), self._finish_reason(), list(emitter.problems))
+
+    def _finish_reason(self) -> FinishReason:
+        if self._emitter.cut:
+            return "length"
+        if self._emitter.calls:
+            return "tool_calls"  # Even if prose after them was cut.
+        return "length" if self._source.finish == "length" and self._stopped_at is None else "stop"
 
     def _record_passed(self) -> None:
+        """Leaves the source and the channel as the scanner would have. The events have gone out already."""
         if self._passed and self._route:
-            (lane, channel), text = self._route, "".join(self._passed)
+            path, channel = self._route
+            text = "".join(self._passed)
             self._passed.clear()
             self._source.size += len(text)
             self._source.recent.append(text)
-            channel.recent.append(lane.convert(text))
+            channel.recent.append(path.convert(text))
 
     def _run(self) -> Sequence[Event]:
-        source, reader = self._source, self._reader
+        """Runs scanner after scanner until one needs more text, and chooses the route for the next piece."""
+        source = self._source
+        scanner = self._scanner
         try:
-            while reader:
-                result = reader.read(source)
+            while scanner:
+                result = scanner.scan(source)
                 if result is not None:
-                    reader = self._steps.send(result)
+                    scanner = self._steps.send(result)
                 elif source.held_from is not None and source.offset - source.held_from > MAX_HELD:
-                    reader = self._steps.throw(HeldTooLong())
+                    scanner = self._steps.throw(HeldTooLong())
                 else:
                     break
         except StopIteration:
-            reader = None
+            scanner = None
             self._stop()
-        self._reader = reader
+        self._scanner = scanner
+
+        # A piece may pass the scanner only if no text waits before it, and no lookahead has to count it.
         route = None
-        if not reader or source.position == len(source.text):
-            source.text, source.position = "", 0
-            route = reader.route() if reader and source.held_from is None else None
+        if not scanner or source.position == len(source.text):
+            source.text = ""
+            source.position = 0
+            if scanner and source.held_from is None:
+                route = scanner.route()
         self._route = route
-        self._is_plain, self._event = (route[0].is_plain, route[1].event) if route else (_NEVER, None)
-        events = self._output.events
+        if route:
+            path, channel = route
+            self._is_plain = path.is_plain
+            self._event = channel.event
+        else:
+            self._is_plain = _NEVER
+
+        events = self._emitter.events  # The channels hold this list, so it is emptied and not replaced.
         decided = events.copy()
         events.clear()
         return decided
 
     def _stop(self) -> None:
         self.done = True
-        if not self._machine.ran_out:
+        if not self._reader.ran_out:
             self._stopped_at = self._source.offset
         if self._source.finish:
             self._report_dropped()
 
     def _report_dropped(self) -> None:
+        """Reports the text after the end of the turn, unless it is only closing markup."""
         if self._stopped_at is None:
             return
         dropped = self._source.slice(self._stopped_at, self._source.size)
         markup = self._plan.leftovers
         rest = markup.whole.sub("", dropped).strip()
         if rest and not markup.beginning.match(rest):
-            self._output.report("dropped_text", dropped, self._stopped_at)
-            self._output.paint("dropped", self._stopped_at, self._source.size)
+            self._emitter.report("dropped_text", dropped, self._stopped_at)
+            self._emitter.paint(SpanKind.DROPPED, self._stopped_at, self._source.size)
 
 
 def parse(

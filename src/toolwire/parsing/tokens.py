@@ -7,8 +7,8 @@ from typing import Any, Literal, SupportsIndex
 from toolwire.errors import InputError
 from toolwire.format.registry import FormatLike
 from toolwire.messages.tools import Tools
+from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import Event, Turn
-from toolwire.parsing.hosted import HostedParser
 
 # A character has at most four bytes, so a longer run of tokens that each end inside one is not worth waiting for.
 _MAX_PENDING = 64
@@ -95,7 +95,7 @@ class TokenParser:
         # The fed text in pieces, with the control tokens blanked out, and where each piece starts.
         self._plain: list[str] = []
         self._starts = [0]
-        self._parser = HostedParser(format, tools, prompt=prompt, spelled_out=self._spelled_out, **options)
+        self._parser = EmbeddedParser(format, tools, prompt=prompt, spelled_out=self._spelled_out, **options)
 
     @property
     def done(self) -> bool:

@@ -13,8 +13,8 @@ from toolwire.format.syntax import TaggedBody
 from toolwire.messages.tools import Tools, read_tools
 from toolwire.parsing.events import Event, Turn
 from toolwire.parsing.parser import parse
-from toolwire.parsing.schema import Schema
 from toolwire.parsing.tokens import TokenParser
+from toolwire.parsing.values.schema import ValueSchema
 from toolwire.plugins.detection import FormatChoice, served
 from toolwire.plugins.relay import history_id, report
 
@@ -57,7 +57,7 @@ def tool_parser(tokenizer: Any, *, format: FormatChoice = None) -> ToolParser:
         ]
         # Where the end marker is a call's only closer, a missing argument is the one sign of a cut between two.
         if end_is_only_closer and (tool := (declared or {}).get(calls[-1]["name"])):
-            required = Schema(tool.parameters, tool.parameters).required
+            required = ValueSchema(tool.parameters).required
             if missing := [key for key in required if key not in calls[-1]["arguments"]]:
                 raise ValueError(f"The call lacks {missing[0]!r}, so it may have been cut.")
         return calls

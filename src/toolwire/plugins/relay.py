@@ -10,8 +10,8 @@ from toolwire.format.ids import native_id
 from toolwire.format.markers import holes
 from toolwire.format.spec import Format
 from toolwire.messages.tools import Tools
+from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import Event, Problem
-from toolwire.parsing.hosted import HostedParser
 from toolwire.parsing.problems import CODES, REPAIRS
 from toolwire.plugins.detection import Served
 
@@ -22,7 +22,7 @@ class Relay:
     """The only evidence of a natural stop is a stop token at the very end. Without one, the output counts as cut."""
 
     def __init__(self, model: Served, tools: Tools, *, calls: bool = True, prompt: str = "") -> None:
-        self.parser = HostedParser(model.format if calls else model.prose, tools, prompt=prompt)
+        self.parser = EmbeddedParser(model.format if calls else model.prose, tools, prompt=prompt)
         self._last_words = model.last_words
         self._last_characters = {word[-1:] for word in model.last_words}
         self._held = ""  # Kept from the parser, which would read a stop token inside an unclosed string as data.

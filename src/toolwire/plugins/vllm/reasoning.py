@@ -7,7 +7,7 @@ from vllm.entrypoints.generate.base.protocol import DeltaMessage
 from vllm.reasoning import ReasoningParser
 
 from toolwire.messages.parts import Reasoning
-from toolwire.parsing.hosted import HostedParser
+from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.tokens import Decoder, decode
 from toolwire.plugins.detection import Served, served
 from toolwire.plugins.relay import Relay
@@ -110,7 +110,7 @@ class _ReasoningCounter:
     """vLLM asks again with all the ids so far, so only the new ones are read."""
 
     def __init__(self, model: Served, prompt: str) -> None:
-        self._parser = HostedParser(model.prose, prompt=prompt)
+        self._parser = EmbeddedParser(model.prose, prompt=prompt)
         self._decoder = Decoder(model.tokenizer)
         self._read = self._count = 0
 

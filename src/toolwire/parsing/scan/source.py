@@ -1,30 +1,32 @@
-"""The text received so far, and the reader's place in it."""
+"""The text received so far, and the parser's place in it."""
 
 from typing import Literal
 
-BATCH = 512
+BATCH = 512  # Pieces.
+
+Finish = Literal["stop", "length"]  # The model ended by itself, or it was cut.
 
 
 class Transcript:
     """Text that grows by small pieces. They are joined in batches, since each string costs some 50 bytes."""
 
-    __slots__ = ("_batches", "recent")
+    __slots__ = ("batches", "recent")
 
     def __init__(self) -> None:
-        self._batches: list[str] = []
+        self.batches: list[str] = []
         self.recent: list[str] = []
 
     def compact(self) -> None:
-        self._batches.append("".join(self.recent))
+        self.batches.append("".join(self.recent))
         self.recent.clear()
 
     def joined(self) -> str:
-        return "".join(self._batches + self.recent)
+        return "".join(self.batches + self.recent)
 
     def tail(self, length: int) -> str:
         """The last characters, at a cost that depends on their number alone."""
         pieces = []
-        for earlier in (self.recent, self._batches):
+        for earlier in (self.recent, self.batches):
             for piece in reversed(earlier):
                 if length <= 0:
                     break
@@ -34,18 +36,22 @@ class Transcript:
 
 
 class Source(Transcript):
-    """`text[position:]` is unread. Offsets count from the start of the output, so they do not depend on its splits."""
+    """The whole output, and a window on its end in which the scanners work: `text[position:]` is unread.
+
+    A *position* is an index into the window, and holds only until the next piece. An *offset* counts from the start
+    of the output, so it does not depend on the splits. Only scanners use positions.
+    """
 
     __slots__ = ("finish", "furthest", "held_from", "position", "size", "text")
 
     def __init__(self) -> None:
-        super().__init__()
+        Transcript.__init__(self)
         self.text = ""
         self.position = 0
-        self.size = 0
-        self.finish: Literal["stop", "length"] | None = None
-        self.held_from: int | None = None  # Where a call starts that is being read on trial,
-        self.furthest = 0  # and how far that reading has looked.
+        self.size = 0  # Of the whole output so far.
+        self.finish: Finish | None = None  # Set once no more text will come.
+        self.held_from: int | None = None  # The offset at which a lookahead began, while it runs,
+        self.furthest = 0  # and the furthest from which it has gone back.
 
     @property
     def offset(self) -> int:
@@ -69,8 +75,11 @@ class Source(Transcript):
         return self.slice(max(0, offset - length), offset)
 
     def seek(self, offset: int) -> None:
+        """Moves to any offset that was received, and widens the window if that lies before it."""
         base = self.size - len(self.text)
-        self.furthest = max(self.furthest, base + self.position)
+        if base + self.position > self.furthest:
+            self.furthest = base + self.position
         if offset < base:
-            self.text, base = self.tail(self.size - offset), offset
+            self.text = self.tail(self.size - offset)
+            base = offset
         self.position = offset - base

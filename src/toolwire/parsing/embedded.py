@@ -1,4 +1,4 @@
-"""What a host that parses in two stages, or that knows the token ids, needs beyond the public parser."""
+"""What an engine that parses in two stages, or that knows the token ids, needs beyond the public parser."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ from toolwire.messages.tools import Tools
 from toolwire.parsing.parser import Parser
 
 
-class HostedParser(Parser):
+class EmbeddedParser(Parser):
     """`spelled_out` is asked about the offsets of each closer in a raw value. If it gives true, that closer is data."""
 
     def __init__(
@@ -25,4 +25,4 @@ class HostedParser(Parser):
     @property
     def answer_offset(self) -> int | None:
         """Once reasoning is over or absent: the offset from which the text can go untouched to a second parser."""
-        return self._machine.answer_offset
+        return self._reader.answer_offset

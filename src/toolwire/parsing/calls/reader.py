@@ -1,0 +1,183 @@
+"""One call, from its head to its closer: when it is complete, and what becomes of it otherwise."""
+
+from enum import Enum, auto
+
+from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
+from toolwire.parsing.calls.plan import CallPlan
+from toolwire.parsing.emitter import Emitter, SpanKind
+from toolwire.parsing.options import ParserOptions
+from toolwire.parsing.scan import roles
+from toolwire.parsing.scan.channels import Channel
+from toolwire.parsing.scan.lexer import Lexeme
+from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
+from toolwire.parsing.scan.source import Source
+
+
+class Verdict(Enum):
+    ABSENT = auto()  # No call begins here after all, and nothing was emitted.
+    COMPLETE = auto()
+    TRUNCATED = auto()  # The output was cut inside it. Its text is in a problem, and nowhere else.
+    MALFORMED = auto()  # Its text has become content.
+
+
+class CallReader:
+    """Reads the calls of one section, one at a time. In a `dry_run`, a malformed one is left where it broke."""
+
+    def __init__(self, source: Source, emitter: Emitter, plan: CallPlan, options: ParserOptions, dry_run: bool) -> None:
+        self._source = source
+        self._emitter = emitter
+        self._plan = plan
+        self._options = options
+        self._dry_run = dry_run
+        self.pending_from = source.offset  # Text from here on has not been accounted for.
+        self.in_list = False  # The calls stand in a list that is still open.
+        self.completed = 0
+        self.named = False  # Some call got as far as a name.
+        self.closer_owed = False  # A closer was taken for missing, and may yet come.
+
+    def read(self, *, certain: bool) -> Steps[Verdict]:
+        """With `certain`, what stands here is meant as a call even if it has no name."""
+        plan = self._plan
+        start = self._source.offset
+        call = OpenCall(self._source, self._emitter, self._options, plan.ids, must_be_declared=not plan.is_wrapped)
+        try:
+            if plan.is_orphan and not self.completed:
+                call.note("missing_wrapper")
+            head = (yield Expect(plan.head)) if plan.has_head else Lexeme(roles.CALL_OPEN, start)
+            self._check_head(head)
+            yield from plan.body.read(call, head)
+            yield from self._read_end(call)
+        except BrokenCall as fault:
+            return (yield from self._fail(call, fault, certain))
+        call.report(start)
+        call.end("complete")
+        self._emitter.content.pause()
+        self.pending_from = self._source.offset
+        self.named = True
+        self.completed += 1
+        return Verdict.COMPLETE
+
+    # Three ways to account for the pending text.
+
+    def report_cut(self) -> None:
+        source = self._source
+        source.seek(source.size)
+        self._emitter.report_cut(source.slice(self.pending_from, source.size), self.pending_from)
+
+    def report_malformed(self, reason: str) -> None:
+        start = self.pending_from
+        self._emitter.report("malformed_call", self.emit_as_content(), start, reason)
+
+    def emit_as_content(self) -> str:
+        start = self.pending_from
+        self.pending_from = self._source.offset
+        raw = self._source.slice(start, self.pending_from)
+        # A value that never closed has swallowed the end of the turn too.
+        for end in self._plan.format.end:
+            raw = raw.removesuffix(end)
+        self._emitter.content.write(raw)
+        self._emitter.paint(SpanKind.CONTENT, start, start + len(raw))
+        return raw
+
+    # The two ends of a call.
+
+    def _check_head(self, head: Lexeme) -> None:
+        if head.role is not roles.CALL_OPEN:
+            raise missing("Its opening tag", head)
+        if self._emitter.spans is not None and (name := head.holes.get("name") or head.holes.get("id")):
+            start = head.start + head.text.rfind(name)
+            self._emitter.paint(SpanKind.NAME, start, start + len(name))
+
+    def _read_end(self, call: OpenCall) -> Steps[None]:
+        """Reads on until it is certain that no further argument follows."""
+        plan = self._plan
+        if plan.has_closer:
+            body_end = self._source.offset
+            closer = yield Expect(plan.after_body)
+            if closer.role is not roles.CALL_CLOSE:
+                yield from self._forgive_closer(call, closer, body_end)
+        elif self.in_list:
+            yield from self._require_list_to_go_on(call)
+        if plan.has_section_closer and not self._options.repair:
+            yield from self._require_section_to_go_on()
+
+    def _forgive_closer(self, call: OpenCall, found: Lexeme, body_end: int) -> Steps[None]:
+        """A call stands without its closer only if it has no other reading."""
+        plan = self._plan
+        # A call may do without its opener or its closer, but not without both.
+        doubtful = plan.is_orphan and found.role is not roles.SECTION_CLOSE
+        if found.role is roles.OTHER and plan.body.may_go_on_with((yield NEXT_CHARACTER)):
+            doubtful = True
+        if found.role is not roles.EOF:
+            self._source.seek(body_end)
+        elif self._source.finish == "length":
+            doubtful = True
+        if doubtful or (call.empty and not call.may_be_empty()):
+            raise missing("Its closing tag", found)
+        call.note("missing_closer")
+        self.closer_owed = found.role is roles.OTHER
+
+    def _require_list_to_go_on(self, call: OpenCall) -> Steps[None]:
+        """In a list, the comma or the bracket does the work of a closer. It is left for the section to read."""
+        body_end = self._source.offset
+        following = yield Expect(self._plan.between_calls)
+        if following.role not in (roles.SEPARATOR, roles.LIST_CLOSE, roles.CALL_OPEN):
+            self._source.seek(following.start)
+            raise missing("The list's closing bracket", following)
+        if following.role is roles.CALL_OPEN:
+            call.note("noise", "A comma is missing after the call.")
+        self._source.seek(body_end)
+
+    def _require_section_to_go_on(self) -> Steps[None]:
+        """Without repairs, a call cannot be passed on before it is known that its wrapper needs none."""
+        call_end = self._source.offset
+        following = yield Expect(self._plan.between_calls)
+        while following.role in (roles.SEPARATOR, roles.LIST_CLOSE):
+            following = yield Expect(self._plan.between_calls)
+        self._source.seek(call_end)
+        was_cut = following.role is roles.EOF and self._source.finish == "length"
+        if not was_cut and following.role not in (roles.CALL_OPEN, roles.SECTION_CLOSE):
+            raise BrokenCall("Its wrapper's closing tag is missing.")
+
+    # A call that broke.
+
+    def _fail(self, call: OpenCall, fault: BrokenCall, certain: bool) -> Steps[Verdict]:
+        if call.start:
+            self.named = True
+        if fault.at_end and self._source.finish == "length":
+            self.report_cut()
+            call.end("truncated")
+            return Verdict.TRUNCATED
+        if not call.start and (call.must_be_declared or not (certain or call.certain)):
+            return Verdict.ABSENT
+        if not self._dry_run:
+            yield from self._skip_malformed(call.depth)
+            self.report_malformed(fault.reason)
+            call.end("malformed")
+        return Verdict.MALFORMED
+
+    def _skip_malformed(self, depth: int) -> Steps[None]:
+        """Reads to the end of a malformed call. Where it has no closer, its `depth` open brackets show that end."""
+        plan = self._plan
+        if not (depth or plan.has_closer or plan.has_section_closer or plan.has_opening_tag):
+            return
+        open_quote = ""
+        while True:
+            marker = yield Until(plan.in_malformed, Channel())
+            role = marker.role
+            if role in (roles.CALL_CLOSE, roles.EOF):
+                return
+            if role in (roles.SECTION_CLOSE, roles.END) or (role is roles.CALL_OPEN and not open_quote):
+                self._source.seek(marker.start)
+                return
+            if open_quote:
+                if role is roles.QUOTE and marker.text == open_quote:
+                    open_quote = ""
+            elif role is roles.QUOTE:
+                open_quote = marker.text
+            elif role is roles.OPENING_BRACKET:
+                depth += 1
+            elif role is roles.CLOSING_BRACKET:
+                depth -= 1
+                if depth <= 0:
+                    return

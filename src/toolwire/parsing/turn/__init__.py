@@ -1,0 +1,11 @@
+"""The whole turn: reasoning, content and calls in any order, what is only talk about a call, and where it all ends.
+
+Prose is searched for openers. One in plain content that a marker announces is a call at once, and streams. Any other is
+in doubt: it stands in reasoning, in code or in a sentence, or its wrapper is missing. Then a lookahead reads it without
+emitting, judges it by what follows, and the text is read again as a call or as prose.
+
+    plan       a format, compiled: its openers, and a lexer for each region
+    quoting    whether a marker stands in Markdown code
+    lookahead  whether a call in doubt is real
+    reader     the coroutine at the bottom of the stack, which goes from region to region
+"""
