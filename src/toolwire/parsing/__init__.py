@@ -8,7 +8,7 @@ a plain parser would read, a coroutine yields a *scanner*: a small object that t
 result, and only then resumes the coroutines with it. So the depth of the stack costs nothing on most tokens.
 
 A scanner knows markers through a *lexer*, which holds those that count in one state, each under its *role*. Lexers are
-compiled from the format when first needed, and all parsers share them. What a lexer finds is a *lexeme*.
+compiled from the format when first needed, and all parsers share them. What a lexer finds is a `MarkerMatch`.
 
 This is the stack in the middle of a tagged call's value:
 
@@ -30,7 +30,7 @@ The place in the grammar is the stack itself. What one coroutine tells another i
     Judgement   REAL, TEXT, UNDECIDED                                   what a lookahead found    turn/lookahead
     Verdict     ABSENT, COMPLETE, TRUNCATED, MALFORMED                  how a call ended          calls/reader
     Expecting   VALUE, ITEM, KEY, COLON, SEPARATOR                      where a literal is        values/literal
-    MarkerRole  CALL_OPEN, ARGUMENT_CLOSE, END, ...; OTHER, LIMIT, EOF  what a lexeme is          scan/roles
+    MarkerRole  CALL_OPEN, ARGUMENT_CLOSE, END, ...; OTHER, LIMIT, EOF  what was found            scan/roles
 
 The invariants, and what each costs
 -----------------------------------
@@ -57,7 +57,7 @@ The files
 ---------
     events, problems, limits   what comes out, the codes of repairs and losses, and the bounds
     named                      the base of the named values that are compared on every token
-    scan/                      text to lexemes: the source, lexers, scanners, channels and the fast path
+    scan/                      text to markers: the source, lexers, scanners, channels and the fast path
     values/                    literals and raw text to JSON text, typed by the tool's schema
     emitter, options           where decisions go, and what the caller asked for
     calls/                     sections, calls, and a reader for each kind of body

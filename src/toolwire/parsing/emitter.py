@@ -8,7 +8,7 @@ from typing import NamedTuple
 from toolwire.messages.parts import Content, Reasoning, ToolCall
 from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem, Status
 from toolwire.parsing.problems import CODES
-from toolwire.parsing.scan.channels import Channel, Prose
+from toolwire.parsing.scan.channels import Channel, ProseChannel
 
 
 class SpanKind(StrEnum):
@@ -33,8 +33,8 @@ class Emitter:
 
     def __init__(self, whole_calls: bool = False) -> None:
         self.events: list[Event] = []  # Those that the caller has not had yet.
-        self.reasoning = Prose(self.events, Reasoning)
-        self.content = Prose(self.events, Content)
+        self.reasoning = ProseChannel(self.events, Reasoning)
+        self.content = ProseChannel(self.events, Content)
         self.calls: list[ToolCall] = []
         self.problems: list[Problem] = []
         self.cut = False  # The output ended inside a call or its wrapper.

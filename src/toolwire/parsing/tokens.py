@@ -1,7 +1,11 @@
-"""Parsing from token ids, for engines and RL loops that have no text."""
+"""Parsing from token ids, for engines and RL loops that have no text.
+
+A tokenizer here is one from transformers, or from `tokenizers` before or since its 1.0. None of them is imported: the
+first three functions tell them apart by their methods, and nothing else needs to.
+"""
 
 from bisect import bisect_right
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex
 
 from toolwire.errors import InputError
@@ -15,14 +19,17 @@ _MAX_PENDING = 64
 
 
 def compiled(tokenizer: Any) -> Any:
-    """Since `tokenizers` 1.0, a `Tokenizer` is only settings, and what it compiles to encodes and decodes."""
+    """Since `tokenizers` 1.0, a `Tokenizer` is only settings, and what it compiles to encodes and decodes.
+
+    Compiling takes some tenths of a second. The result is not kept, because the settings may be edited afterwards.
+    """
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
 
 
 def added_tokens(tokenizer: Any) -> dict[int, Any]:
-    """Each added token by its id, with `.content` and `.special`."""
-    if isinstance(getattr(tokenizer, "added_tokens", None), Mapping) and hasattr(tokenizer, "decode_tokens"):
-        return dict(tokenizer.added_tokens)  # `tokenizers` 1.0
+    """Each added token of a compiled tokenizer by its id, with `.content` and `.special`."""
+    if hasattr(tokenizer, "decode_tokens") and isinstance(getattr(tokenizer, "added_tokens", None), Mapping):
+        return dict(tokenizer.added_tokens)  # `tokenizers` 1.0, which warns at the older method.
     if hasattr(tokenizer, "get_added_tokens_decoder"):
         return dict(tokenizer.get_added_tokens_decoder())
     try:
@@ -36,7 +43,8 @@ def added_tokens(tokenizer: Any) -> dict[int, Any]:
 
 def decode(tokenizer: Any, ids: Sequence[int]) -> str:
     """The text exactly as the model wrote it."""
-    if hasattr(tokenizer, "get_vocab_size"):  # From `tokenizers`, which never cleans up.
+    # Only `tokenizers` has one of these methods, and it never cleans up.
+    if hasattr(tokenizer, "get_added_tokens_decoder") or hasattr(tokenizer, "decode_stream"):
         return str(tokenizer.decode(list(ids), skip_special_tokens=False))
     exact = {"clean_up_tokenization_spaces": False, "spaces_between_special_tokens": False}
     return str(tokenizer.decode(list(ids), skip_special_tokens=False, **exact))
@@ -65,8 +73,29 @@ class Decoder:
 
     def _release(self, text: str) -> str:
         known = len(decode(self._tokenizer, self._context)) if self._context else 0
-        self._context, self._pending = self._pending, []
+        self._context = self._pending
+        self._pending = []
         return text[known:]
+
+
+class _PlainText:
+    """The text so far, with each control token blanked out. What still looks like one was spelled in plain tokens."""
+
+    def __init__(self, controls: Collection[str]) -> None:
+        self._controls = controls
+        self._pieces: list[str] = []
+        self._starts = [0]  # The offset of each piece, and of the next.
+
+    def append(self, text: str, *, is_control: bool = False) -> None:
+        if text:
+            self._pieces.append("\0" * len(text) if is_control else text)
+            self._starts.append(self._starts[-1] + len(text))
+
+    def spells_control(self, start: int, end: int) -> bool:
+        first = bisect_right(self._starts, start) - 1
+        pieces = "".join(self._pieces[first : bisect_right(self._starts, end)])
+        plain = pieces[start - self._starts[first] : end - self._starts[first]]
+        return any(control in plain for control in self._controls)
 
 
 class TokenParser:
@@ -92,10 +121,8 @@ class TokenParser:
         self._stop_ids = {*stop_ids, getattr(tokenizer, "eos_token_id", None)}
         self._stopped = False
         self._decoder = Decoder(tokenizer)
-        # The fed text in pieces, with the control tokens blanked out, and where each piece starts.
-        self._plain: list[str] = []
-        self._starts = [0]
-        self._parser = EmbeddedParser(format, tools, prompt=prompt, spelled_out=self._spelled_out, **options)
+        self._plain = _PlainText(self._controls.values())
+        self._parser = EmbeddedParser(format, tools, prompt=prompt, spelled_out=self._plain.spells_control, **options)
 
     @property
     def done(self) -> bool:
@@ -107,32 +134,28 @@ class TokenParser:
 
     def feed(self, ids: Iterable[SupportsIndex]) -> Sequence[Event]:
         """Ids after a stop id are padding, and are not read."""
-        text = []
+        pieces = []
         for token in _checked(ids):
-            self._stopped = self._stopped or token in self._stop_ids
-            if self._stopped:
+            if self._stopped or token in self._stop_ids:
+                self._stopped = True
                 break
-            if token in self._controls:
-                text.append(self._note(self._decoder.flush()))
-            text.append(self._note(self._decoder.step(token), control=token in self._controls))
-        return self._parser.feed("".join(text))
+            is_control = token in self._controls
+            if is_control:
+                pieces.append(self._flush())  # Half a character before it must not be blanked out with it.
+            text = self._decoder.step(token)
+            self._plain.append(text, is_control=is_control)
+            pieces.append(text)
+        return self._parser.feed("".join(pieces))
 
     def finish(self, reason: Literal["stop", "length"] = "stop") -> Sequence[Event]:
-        rest = self._note(self._decoder.flush())
+        rest = self._flush()
         events = self._parser.feed(rest) if rest else ()
         return [*events, *self._parser.finish("stop" if self._stopped else reason)]
 
-    def _note(self, text: str, *, control: bool = False) -> str:
-        if text:
-            self._plain.append("\0" * len(text) if control else text)
-            self._starts.append(self._starts[-1] + len(text))
+    def _flush(self) -> str:
+        text = self._decoder.flush()
+        self._plain.append(text)
         return text
-
-    def _spelled_out(self, start: int, end: int) -> bool:
-        first = bisect_right(self._starts, start) - 1
-        pieces = "".join(self._plain[first : bisect_right(self._starts, end)])
-        plain = pieces[start - self._starts[first] : end - self._starts[first]]
-        return any(control in plain for control in self._controls.values())
 
 
 def _checked(ids: Iterable[SupportsIndex]) -> list[int]:

@@ -8,7 +8,7 @@ from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.problems import REPAIRS
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
-from toolwire.parsing.scan.lexer import Lexeme
+from toolwire.parsing.scan.lexer import MarkerMatch
 from toolwire.parsing.scan.scanners import Steps
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.values.coercion import Mismatch
@@ -24,7 +24,7 @@ class BrokenCall(Exception):
         self.at_end = at_end
 
 
-def missing(wanted: str, found: Lexeme) -> BrokenCall:
+def missing(wanted: str, found: MarkerMatch) -> BrokenCall:
     return BrokenCall(f"{wanted} is missing.", at_end=found.role is roles.EOF)
 
 

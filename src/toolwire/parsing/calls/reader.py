@@ -8,7 +8,7 @@ from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
-from toolwire.parsing.scan.lexer import Lexeme
+from toolwire.parsing.scan.lexer import MarkerMatch
 from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
 from toolwire.parsing.scan.source import Source
 
@@ -43,7 +43,7 @@ class CallReader:
         try:
             if plan.is_orphan and not self.completed:
                 call.note("missing_wrapper")
-            head = (yield Expect(plan.head)) if plan.has_head else Lexeme(roles.CALL_OPEN, start)
+            head = (yield Expect(plan.head)) if plan.has_head else MarkerMatch(roles.CALL_OPEN, start)
             self._check_head(head)
             yield from plan.body.read(call, head)
             yield from self._read_end(call)
@@ -81,7 +81,7 @@ class CallReader:
 
     # The two ends of a call.
 
-    def _check_head(self, head: Lexeme) -> None:
+    def _check_head(self, head: MarkerMatch) -> None:
         if head.role is not roles.CALL_OPEN:
             raise missing("Its opening tag", head)
         if self._emitter.spans is not None and (name := head.holes.get("name") or head.holes.get("id")):
@@ -101,7 +101,7 @@ class CallReader:
         if plan.has_section_closer and not self._options.repair:
             yield from self._require_section_to_go_on()
 
-    def _forgive_closer(self, call: OpenCall, found: Lexeme, body_end: int) -> Steps[None]:
+    def _forgive_closer(self, call: OpenCall, found: MarkerMatch, body_end: int) -> Steps[None]:
         """A call stands without its closer only if it has no other reading."""
         plan = self._plan
         # A call may do without its opener or its closer, but not without both.

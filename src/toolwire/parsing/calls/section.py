@@ -9,7 +9,7 @@ from toolwire.parsing.limits import MAX_LAYOUT, MAX_NOISE
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
-from toolwire.parsing.scan.lexer import Lexeme, Lexer
+from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
 from toolwire.parsing.scan.source import Source
 
@@ -84,7 +84,7 @@ class Section:
             self._is_open = marker.role is roles.CALL_CLOSE and plan.has_section
             self.calls.report_malformed("No call follows its opener.")
 
-    def _empty_section(self, closer: Lexeme) -> Steps[None]:
+    def _empty_section(self, closer: MarkerMatch) -> Steps[None]:
         if (yield from self._is_in_sentence()):
             return
         self.verdict = Verdict.MALFORMED
@@ -148,13 +148,13 @@ class Section:
         else:
             self._leave_unclosed(end)
 
-    def _stands_out(self, start: int, head: Lexeme) -> bool:
+    def _stands_out(self, start: int, head: MarkerMatch) -> bool:
         """A call with no opening tag differs from noise only by a line of its own and a declared name."""
         if "name" in head.holes and not self._options.declares(head.holes["name"]):
             return False
         return self._source.slice(start, head.start).rstrip(" \t").endswith("\n")
 
-    def _after_noise(self, start: int, head: Lexeme) -> Steps[None]:
+    def _after_noise(self, start: int, head: MarkerMatch) -> Steps[None]:
         """Accounts for the text between `start` and a call's head, and reads that call."""
         self._source.seek(head.start)
         if noise := self._source.slice(start, head.start).strip():
@@ -167,7 +167,7 @@ class Section:
 
     # The ways out.
 
-    def _end_of_input(self, rest: Lexeme, end: int) -> None:
+    def _end_of_input(self, rest: MarkerMatch, end: int) -> None:
         plan = self.plan
         if not (self._is_cut(rest) and (rest.text or plan.has_section_closer or self.calls.in_list)):
             self._leave_unclosed(self._source.offset if plan.has_section_closer else end)
@@ -177,8 +177,8 @@ class Section:
         if rest.text and not plan.begins_section_closer(rest.text):  # Half a closer is no loss.
             self._report_cut()
 
-    def _is_cut(self, lexeme: Lexeme) -> bool:
-        return lexeme.role is roles.EOF and self._source.finish == "length"
+    def _is_cut(self, marker: MarkerMatch) -> bool:
+        return marker.role is roles.EOF and self._source.finish == "length"
 
     def _report_cut(self) -> None:
         self.calls.report_cut()

@@ -1,7 +1,7 @@
-"""From text to lexemes. Nothing here knows what a call or a turn is.
+"""From text to markers. Nothing here knows what a call or a turn is.
 
 This is the only layer that sees where a piece ends, apart from the scanner of literals. Whatever could still become a
-marker stays unread until more text decides it, so the layers above get the same lexemes from any split.
+marker stays unread until more text decides it, so the layers above get the same markers from any split.
 
     source               the text so far, and the place in it
     escaping, fast_path  text as the inside of a JSON string; which pieces need no scanner

@@ -43,7 +43,7 @@ class Channel(Transcript):
         return lexer.verbatim_path, self
 
 
-class Prose(Channel):
+class ProseChannel(Channel):
     """Content or reasoning. Newlines next to a marker are layout, and so is whitespace alone between two markers.
 
     So whitespace is held until what follows shows which it is, but never more than `MAX_LAYOUT` of it.

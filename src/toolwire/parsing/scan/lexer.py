@@ -16,7 +16,7 @@ MarkersByRole = dict[MarkerRole, Marker]
 _NO_HOLES: Mapping[str, str] = MappingProxyType({})
 
 
-class Lexeme:
+class MarkerMatch:
     """What a scanner found: a marker's role, the offset at which it starts, its text, and what stood in its holes."""
 
     __slots__ = ("end", "holes", "role", "start", "text")
@@ -70,12 +70,12 @@ class Lexer:
             return match.start(), match
         return undecided.start() if undecided else len(text), None
 
-    def lexeme(self, match: re.Match[str], offset: int) -> Lexeme:
+    def identify(self, match: re.Match[str], offset: int) -> MarkerMatch:
         """For a match of `whole`."""
         role, groups = self._by_last_group[match.lastindex]
         if not groups:
-            return Lexeme(role, offset, match[0])
-        return Lexeme(role, offset, match[0], {hole: match[group].strip() for hole, group in groups})
+            return MarkerMatch(role, offset, match[0])
+        return MarkerMatch(role, offset, match[0], {hole: match[group].strip() for hole, group in groups})
 
     @cached_property
     def verbatim_path(self) -> FastPath:

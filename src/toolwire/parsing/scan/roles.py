@@ -1,4 +1,4 @@
-"""What a lexeme can mean. Use them through the module, as in `lexeme.role is roles.END`."""
+"""What a marker can mean. Use them through the module, as in `marker.role is roles.END`."""
 
 from toolwire.parsing.named import Named
 
@@ -10,7 +10,7 @@ class MarkerRole(Named):
 # No marker was found.
 OTHER = MarkerRole("other text")
 LIMIT = MarkerRole("limit reached")
-EOF = MarkerRole("end of input")  # The lexeme's text is the beginning of a marker, or empty.
+EOF = MarkerRole("end of input")  # The match's text is the beginning of a marker, or empty.
 
 # In the turn. Each marker that may open calls there has a role of its own, an `Opener`.
 REASONING_OPEN = MarkerRole("opener of reasoning")
@@ -34,7 +34,7 @@ CALL_CLOSE = MarkerRole("closer of a call")
 # In a body.
 ARGUMENT_OPEN = MarkerRole("opener of an argument")
 ARGUMENT_CLOSE = MarkerRole("closer of an argument")
-PUNCTUATION = MarkerRole("punctuation")  # The lexeme's text says which.
+PUNCTUATION = MarkerRole("punctuation")  # The match's text says which.
 WORD = MarkerRole("short quoted string")
 KEYWORD = MarkerRole("start of keyword arguments")
 QUOTE = MarkerRole("quote")

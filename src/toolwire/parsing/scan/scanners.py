@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Route, Sink
-from toolwire.parsing.scan.lexer import Lexeme, Lexer
+from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.source import Source
 
 _NOT_SPACE = re.compile(r"\S")
@@ -34,7 +34,7 @@ Steps = Generator[Scanner, Any, T]  # A coroutine of the parser, which gives a T
 class Expect(Scanner):
     """Skips whitespace, but not past the offset `limit`, and takes the marker that stands there.
 
-    Where none does, the lexeme is OTHER, and the text stays unread.
+    Where none does, the match is OTHER, and the text stays unread.
     """
 
     __slots__ = ("_lexer", "_limit")
@@ -43,7 +43,7 @@ class Expect(Scanner):
         self._lexer = lexer
         self._limit = limit
 
-    def scan(self, source: Source) -> Lexeme | None:
+    def scan(self, source: Source) -> MarkerMatch | None:
         text = source.text
         size = len(text)
         position = source.position
@@ -56,7 +56,7 @@ class Expect(Scanner):
         offset = source.size - size + position
         if self._limit is not None and offset > self._limit:
             source.position -= offset - self._limit
-            return Lexeme(roles.OTHER, self._limit)
+            return MarkerMatch(roles.OTHER, self._limit)
 
         lexer = self._lexer
         may_grow = position == size or lexer.beginning.match(text, position)
@@ -66,11 +66,11 @@ class Expect(Scanner):
         was_cut = may_grow and source.finish == "length"
         if not was_cut and (match := lexer.whole.match(text, position)):
             source.position = match.end()
-            return lexer.lexeme(match, offset)
+            return lexer.identify(match, offset)
         if may_grow:
             source.position = size
-            return Lexeme(roles.EOF, offset, text[position:])
-        return Lexeme(roles.OTHER, offset)
+            return MarkerMatch(roles.EOF, offset, text[position:])
+        return MarkerMatch(roles.OTHER, offset)
 
 
 class Until(Scanner):
@@ -83,7 +83,7 @@ class Until(Scanner):
         self._sink = sink
         self._limit = limit
 
-    def scan(self, source: Source) -> Lexeme | None:
+    def scan(self, source: Source) -> MarkerMatch | None:
         text = source.text
         position = source.position
         if position == len(text) and not source.finish and self._limit is None:
@@ -100,13 +100,13 @@ class Until(Scanner):
         source.position = stop
 
         if past_limit:
-            return Lexeme(roles.LIMIT, base + stop)
+            return MarkerMatch(roles.LIMIT, base + stop)
         if match:
             source.position = match.end()
-            return self._lexer.lexeme(match, base + stop)
+            return self._lexer.identify(match, base + stop)
         if source.finish:
             source.position = len(text)
-            return Lexeme(roles.EOF, base + stop, text[stop:])
+            return MarkerMatch(roles.EOF, base + stop, text[stop:])
         return None
 
     def route(self) -> Route | None:

@@ -10,7 +10,7 @@ from toolwire.parsing.calls.section import read_section
 from toolwire.parsing.limits import MAX_HELD, MAX_RESCAN
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.scan import roles
-from toolwire.parsing.scan.lexer import Lexeme
+from toolwire.parsing.scan.lexer import MarkerMatch
 from toolwire.parsing.scan.scanners import Expect, Steps
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.turn.plan import Opener, TurnPlan
@@ -32,7 +32,7 @@ class HeldTooLong(Exception):
 
 
 class Lookahead:
-    """Each public method takes the lexeme at which a call may begin and its opener, and leaves the source anywhere."""
+    """Each public method takes the match at which a call may begin and its opener, and leaves the source anywhere."""
 
     def __init__(self, plan: TurnPlan, source: Source, options: ParserOptions) -> None:
         self._plan = plan
@@ -40,19 +40,19 @@ class Lookahead:
         self._options = options
         self._rescanned = 0  # Characters that were read as a call, and then searched again as prose.
 
-    def orphan(self, start: Lexeme, opener: Opener) -> Steps[Finding]:
+    def orphan(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         """A call without its wrapper is real if it is closed and names a declared tool."""
         return self._hold(start.start, self._read_orphan(start, opener))
 
-    def in_code(self, start: Lexeme, opener: Opener) -> Steps[Finding]:
+    def in_code(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         """Calls in code are real if the turn stops naturally after them."""
         return self._hold(start.start, self._read_last_calls(start, opener, in_reasoning=False))
 
-    def in_reasoning(self, start: Lexeme, opener: Opener) -> Steps[Finding]:
+    def in_reasoning(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         """Calls in reasoning are real if nothing but its closer follows them. Otherwise they were a draft."""
         return self._hold(start.start, self._read_last_calls(start, opener, in_reasoning=True))
 
-    def in_sentence(self, start: Lexeme, opener: Opener) -> Steps[Finding]:
+    def in_sentence(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         """A call that needs no wrapper, but stands in a sentence, is real unless the sentence goes on."""
         finding = yield from self.in_code(start, opener)
         if finding.judgement is Judgement.UNDECIDED and finding.end - start.start < MAX_HELD:
@@ -75,14 +75,14 @@ class Lookahead:
             source.held_from = None
         return Finding(Judgement.UNDECIDED, offset + MAX_HELD)
 
-    def _read_orphan(self, start: Lexeme, opener: Opener) -> Steps[Finding]:
+    def _read_orphan(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         options = replace(self._options, parallel_calls=False)  # The first call decides.
         section = yield from read_section(self._source, start.start, opener.plans, options, emitter=None)
         if section.verdict is Verdict.COMPLETE or (section.verdict is Verdict.TRUNCATED and section.calls.named):
             return Finding(Judgement.REAL, start.start)
         return Finding(Judgement.TEXT, self._resume_after_failure(start))
 
-    def _read_last_calls(self, start: Lexeme, opener: Opener, *, in_reasoning: bool) -> Steps[Finding]:
+    def _read_last_calls(self, start: MarkerMatch, opener: Opener, *, in_reasoning: bool) -> Steps[Finding]:
         """Reads section after section, to see whether they are the last thing in the turn."""
         source = self._source
         options = replace(self._options, parallel_calls=True)
@@ -102,19 +102,19 @@ class Lookahead:
                 return Finding(self._judge_by_following(start, in_reasoning), end)
             opener = start.role
 
-    def _following_marker(self, in_reasoning: bool) -> Steps[Lexeme]:
+    def _following_marker(self, in_reasoning: bool) -> Steps[MarkerMatch]:
         lexers = self._plan.lexers(past_call=True, orphans=self._options.allows_orphans)
-        marker: Lexeme = yield Expect(lexers.header)
+        marker: MarkerMatch = yield Expect(lexers.header)
         while in_reasoning and marker.role is roles.REGION_CLOSE:
             marker = yield Expect(lexers.after_reasoning)
         return marker
 
-    def _judge_by_following(self, following: Lexeme, in_reasoning: bool) -> Judgement:
+    def _judge_by_following(self, following: MarkerMatch, in_reasoning: bool) -> Judgement:
         if following.role is roles.EOF and not following.text:
             return Judgement.REAL if in_reasoning or self._source.finish == "stop" else Judgement.UNDECIDED
         return Judgement.REAL if following.role in (roles.END, roles.RUN_ON) else Judgement.TEXT
 
-    def _swallowed_closer(self, start: Lexeme, end: int) -> int | None:
+    def _swallowed_closer(self, start: MarkerMatch, end: int) -> int | None:
         """Where reasoning ends inside a draft that was abandoned in a raw value, if another call follows there."""
         text = self._source.slice(start.start, end)
         for closer in stripped(self._plan.format.reasoning.close):
@@ -124,7 +124,7 @@ class Lookahead:
                 return start.start + len(before)
         return None
 
-    def _resume_after_failure(self, start: Lexeme) -> int:
+    def _resume_after_failure(self, start: MarkerMatch) -> int:
         """A real marker may stand inside a failed call, so that is searched again while the total stays linear."""
         # An opener that begins with a bracket is several tokens, and the real one may begin at the second.
         resume = start.start + 1 if start.text[0] in "{[" else start.end

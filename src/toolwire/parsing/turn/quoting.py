@@ -4,7 +4,7 @@ import re
 
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.scan import roles
-from toolwire.parsing.scan.lexer import Lexeme
+from toolwire.parsing.scan.lexer import MarkerMatch
 from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Peek, Steps
 from toolwire.parsing.scan.source import Source
 
@@ -24,13 +24,13 @@ class Quoting:
         self._fence = ""  # The run of marks that opened the fence that we are in,
         self._opened_at = 0  # and its offset.
 
-    def is_in_code(self, opener: Lexeme) -> bool:
+    def is_in_code(self, opener: MarkerMatch) -> bool:
         return bool(self._fence) or self._follows_backtick(opener)
 
-    def starts_line(self, marker: Lexeme) -> bool:
+    def starts_line(self, marker: MarkerMatch) -> bool:
         return bool(_LINE_START.search(self._before(marker, 32)))
 
-    def is_mentioned(self, marker: Lexeme) -> Steps[bool]:
+    def is_mentioned(self, marker: MarkerMatch) -> Steps[bool]:
         """Whether a marker that opens no call is only talked about. The last thing in the output never is."""
         # A fence that was left open must not keep its region from closing.
         fenced = bool(self._fence) and marker.role is not roles.REGION_CLOSE
@@ -43,7 +43,7 @@ class Quoting:
             return False
         return fenced or (after_word and following in " .,;:)\"'") or (after_backtick and following == "`")
 
-    def read_fence(self, marks: Lexeme) -> Steps[str]:
+    def read_fence(self, marks: MarkerMatch) -> Steps[str]:
         """Reads on from three marks to the end of their run, and gives the whole run."""
         mark = marks.text[0]
         rest, following = yield _REST_OF_FENCE[mark]
@@ -59,18 +59,18 @@ class Quoting:
         self._source.seek(marks.start + len(run))
         return run
 
-    def _may_close_in_line(self, marks: Lexeme) -> bool:
+    def _may_close_in_line(self, marks: MarkerMatch) -> bool:
         """Marks with text after them close a fence at the start of a line, or on the line that opened it."""
         if self.starts_line(marks):
             return True
         distance = marks.start - self._opened_at
         return distance <= MAX_LAYOUT and "\n" not in self._before(marks, distance)
 
-    def _follows_backtick(self, marker: Lexeme) -> bool:
+    def _follows_backtick(self, marker: MarkerMatch) -> bool:
         return bool(_OPENING_BACKTICK.search(self._before(marker, 2)))
 
-    def _follows_colon(self, marker: Lexeme) -> bool:
+    def _follows_colon(self, marker: MarkerMatch) -> bool:
         return self._before(marker, MAX_LAYOUT).rstrip().endswith(":")
 
-    def _before(self, marker: Lexeme, length: int) -> str:
+    def _before(self, marker: MarkerMatch, length: int) -> str:
         return self._source.slice(max(self._start, marker.start - length), marker.start)

@@ -13,8 +13,8 @@ from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.scan import roles
-from toolwire.parsing.scan.channels import Channel, Prose
-from toolwire.parsing.scan.lexer import Lexeme
+from toolwire.parsing.scan.channels import Channel, ProseChannel
+from toolwire.parsing.scan.lexer import MarkerMatch
 from toolwire.parsing.scan.scanners import Expect, Steps, Until
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.turn.lookahead import Finding, Judgement, Lookahead
@@ -130,7 +130,7 @@ class TurnReader:
             self._begin_answer(source.offset if following is Region.HEADER else marker.start)
         return following
 
-    def _end_of_prose(self, rest: Lexeme, prose: Prose) -> Region:
+    def _end_of_prose(self, rest: MarkerMatch, prose: ProseChannel) -> Region:
         """The input has ended, or the prose after a call has passed its limit."""
         source = self._source
         at_eof = rest.role is roles.EOF
@@ -142,7 +142,7 @@ class TurnReader:
         self.ran_out = at_eof and source.offset == source.size
         return Region.DONE
 
-    def _other_marker(self, marker: Lexeme, prose: Prose, quoting: Quoting) -> Steps[Region | None]:
+    def _other_marker(self, marker: MarkerMatch, prose: ProseChannel, quoting: Quoting) -> Steps[Region | None]:
         role = marker.role
         if (yield from quoting.is_mentioned(marker)) or (role is roles.STRAY_CLOSER and not self._closer_owed):
             self._emit_as_text(prose, marker.start, marker.end)
@@ -158,7 +158,9 @@ class TurnReader:
         self._pause()
         return Region.DONE if role is roles.RUN_ON else Region.HEADER
 
-    def _opener(self, marker: Lexeme, opener: Opener, prose: Prose, quoting: Quoting) -> Steps[Region | None]:
+    def _opener(
+        self, marker: MarkerMatch, opener: Opener, prose: ProseChannel, quoting: Quoting
+    ) -> Steps[Region | None]:
         source = self._source
         if opener.wrapping is not Wrapping.WRAPPED and self._is_inside_json(marker):
             self._emit_as_text(prose, marker.start, marker.start + 1)
@@ -175,11 +177,11 @@ class TurnReader:
         self._emit_as_text(prose, marker.start, finding.end)
         return None
 
-    def _is_inside_json(self, marker: Lexeme) -> bool:
+    def _is_inside_json(self, marker: MarkerMatch) -> bool:
         """An object or a list that is part of a larger one is data, however much it looks like a call."""
         return marker.text[0] in "{[" and bool(_INSIDE_JSON.search(self._source.before(marker.start, 64)))
 
-    def _judge(self, marker: Lexeme, opener: Opener, quoting: Quoting, in_reasoning: bool) -> Steps[Finding]:
+    def _judge(self, marker: MarkerMatch, opener: Opener, quoting: Quoting, in_reasoning: bool) -> Steps[Finding]:
         """Looks ahead if there is any doubt that the opener begins a real call."""
         if quoting.is_in_code(marker):
             return (yield from self._lookahead.in_code(marker, opener))
@@ -193,7 +195,7 @@ class TurnReader:
 
     # Calls.
 
-    def _calls(self, marker: Lexeme, opener: Opener) -> Steps[Region | None]:
+    def _calls(self, marker: MarkerMatch, opener: Opener) -> Steps[Region | None]:
         if "recipient" in marker.holes and not self._options.declares(marker.holes["recipient"]):
             return (yield from self._skip_message(marker))
         section = yield from read_section(self._source, marker.start, opener.plans, self._options, self._emitter)
@@ -205,7 +207,7 @@ class TurnReader:
             return Region.DONE
         return self._after_section(section)
 
-    def _emit_false_opener(self, marker: Lexeme, opener: Opener) -> None:
+    def _emit_false_opener(self, marker: MarkerMatch, opener: Opener) -> None:
         if opener.wrapping is Wrapping.WRAPPED:
             self._emit_as_text(self._emitter.content, marker.start, marker.end)
             self._emitter.report("malformed_call", marker.text, marker.start, "No call follows this opener.")
@@ -226,7 +228,7 @@ class TurnReader:
                 return Region.DONE
         return Region.HEADER if section.verdict is Verdict.COMPLETE or self._plan.routed else Region.CONTENT
 
-    def _skip_message(self, header: Lexeme) -> Steps[Region]:
+    def _skip_message(self, header: MarkerMatch) -> Steps[Region]:
         """Drops a message whose recipient is no declared tool."""
         source = self._source
         while True:
@@ -242,7 +244,7 @@ class TurnReader:
 
     # What all regions share.
 
-    def _emit_as_text(self, prose: Prose, start: int, end: int) -> None:
+    def _emit_as_text(self, prose: ProseChannel, start: int, end: int) -> None:
         """What was held as a marker or a call is text after all. It stops at the limit, but always makes progress."""
         if self._prose_limit is not None:
             end = min(end, max(self._prose_limit, start + 1))
@@ -250,7 +252,7 @@ class TurnReader:
         self._paint(prose, start, end)
         self._source.seek(end)
 
-    def _paint(self, prose: Prose, start: int, end: int) -> None:
+    def _paint(self, prose: ProseChannel, start: int, end: int) -> None:
         emitter = self._emitter
         if emitter.spans is not None:
             emitter.paint(SpanKind.CONTENT if prose is emitter.content else SpanKind.REASONING, start, end)
@@ -259,7 +261,7 @@ class TurnReader:
         self._emitter.reasoning.pause("\n")
         self._emitter.content.pause("\n" if self._plan.routed else "")
 
-    def _cut(self, unfinished: Lexeme) -> Region:
+    def _cut(self, unfinished: MarkerMatch) -> Region:
         self.ran_out = True
         self._emitter.report_cut(unfinished.text, unfinished.start)
         return Region.DONE

@@ -7,7 +7,7 @@ from toolwire.parsing.scan.lexer import Lexer
 from toolwire.parsing.values.strings import RawString
 
 
-class Dialect:
+class LiteralDialect:
     def __init__(self, body: LiteralBody) -> None:
         self.is_json = body.kind is BodyKind.JSON
         self.is_python = body.kind is BodyKind.PYTHON
@@ -24,5 +24,5 @@ class Dialect:
         self.quote_starts = "".join(quote[0] for quote in quotes)
 
 
-JSON = Dialect(LiteralBody("json"))
-PYTHON = Dialect(LiteralBody("python"))
+JSON = LiteralDialect(LiteralBody("json"))
+PYTHON = LiteralDialect(LiteralBody("python"))

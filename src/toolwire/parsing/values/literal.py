@@ -15,7 +15,7 @@ from toolwire.parsing.scan.channels import Channel, Route
 from toolwire.parsing.scan.escaping import escape, valid_inside
 from toolwire.parsing.scan.scanners import Scanner
 from toolwire.parsing.scan.source import Source
-from toolwire.parsing.values.dialects import Dialect
+from toolwire.parsing.values.dialects import LiteralDialect
 from toolwire.parsing.values.scalars import json_scalar
 from toolwire.parsing.values.strings import QuotedString, RawString, quoted_string
 
@@ -63,7 +63,7 @@ class LiteralScanner(Scanner):
     With `arguments`, the value is a call's arguments, and their last brace is left for the call's end to write.
     """
 
-    def __init__(self, dialect: Dialect, channel: Channel, *, arguments: bool = False) -> None:
+    def __init__(self, dialect: LiteralDialect, channel: Channel, *, arguments: bool = False) -> None:
         self.repairs: set[str] = set()
         self.cut = False  # The input ended, and nothing was wrong until then.
         self._dialect = dialect

@@ -6,7 +6,7 @@ import re
 from toolwire.parsing.scan.channels import Channel, Route
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.values.coercion import Mismatch, coerce
-from toolwire.parsing.values.dialects import Dialect
+from toolwire.parsing.values.dialects import LiteralDialect
 from toolwire.parsing.values.literal import ITEM, KEY, Container, LiteralScanner
 from toolwire.parsing.values.schema import ValueSchema, excludes_string
 from toolwire.parsing.values.strings import QuotedString, RawString
@@ -19,7 +19,7 @@ class RetypingScanner(LiteralScanner):
     """
 
     def __init__(
-        self, dialect: Dialect, channel: Channel, schema: ValueSchema, mismatches: list[Mismatch], offset: int
+        self, dialect: LiteralDialect, channel: Channel, schema: ValueSchema, mismatches: list[Mismatch], offset: int
     ) -> None:
         super().__init__(dialect, channel, arguments=True)
         self._mismatches = mismatches

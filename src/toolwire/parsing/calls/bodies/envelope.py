@@ -11,7 +11,7 @@ from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
 from toolwire.parsing.emitter import SpanKind
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
-from toolwire.parsing.scan.lexer import Lexeme, Lexer
+from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import Expect, Steps
 from toolwire.parsing.values.dialects import JSON
 from toolwire.parsing.values.literal import LiteralScanner
@@ -35,7 +35,7 @@ class EnvelopeReader(BodyReader):
         self._body = body
         self._ignored_keys = (*body.id, "type", "id")
 
-    def read(self, call: OpenCall, head: Lexeme) -> Steps[None]:
+    def read(self, call: OpenCall, head: MarkerMatch) -> Steps[None]:
         brace = yield PUNCTUATION
         if brace.text != "{":
             call.source.seek(brace.start)
@@ -108,7 +108,7 @@ def _check_complete(call: OpenCall, members: Members) -> None:
         call.note("noise", "The call's object has a key besides the name and the arguments.")
 
 
-def _read_word(call: OpenCall, word: Lexeme) -> Steps[str]:
+def _read_word(call: OpenCall, word: MarkerMatch) -> Steps[str]:
     """A short quoted string. Only one with escapes or single quotes is read again as a literal."""
     if word.role is not roles.WORD:
         raise missing("A quoted word", word)

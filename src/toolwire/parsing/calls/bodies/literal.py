@@ -8,9 +8,9 @@ from toolwire.parsing.calls.bodies.base import BodyReader
 from toolwire.parsing.calls.boundaries import after_body
 from toolwire.parsing.calls.call import OpenCall, missing
 from toolwire.parsing.scan import roles
-from toolwire.parsing.scan.lexer import Lexeme, Lexer
+from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import Expect, Steps
-from toolwire.parsing.values.dialects import Dialect
+from toolwire.parsing.values.dialects import LiteralDialect
 from toolwire.parsing.values.literal import LiteralScanner
 from toolwire.parsing.values.retyped import RetypingScanner
 
@@ -23,13 +23,13 @@ class LiteralReader(BodyReader):
         self._format = format
         self._syntax = syntax
         self._quotes_all = body.quotes_all
-        self._dialect = Dialect(body)
+        self._dialect = LiteralDialect(body)
         self.starts = (self._dialect.opener,)
 
     def may_go_on_with(self, character: str) -> bool:
         return super().may_go_on_with(character) or character in "{["
 
-    def read(self, call: OpenCall, head: Lexeme) -> Steps[None]:
+    def read(self, call: OpenCall, head: MarkerMatch) -> Steps[None]:
         name = head.holes.get("name") or head.holes.get("recipient", "")
         id = head.holes.get("id", "")
         if name and head.text.endswith(name):
@@ -51,9 +51,9 @@ class LiteralReader(BodyReader):
             return RetypingScanner(self._dialect, call.arguments, call.schema, call.mismatches, offset)
         return LiteralScanner(self._dialect, call.arguments, arguments=True)
 
-    def _bracket_after_bare_name(self, call: OpenCall, name: str) -> Steps[Lexeme]:
+    def _bracket_after_bare_name(self, call: OpenCall, name: str) -> Steps[MarkerMatch]:
         """Where the head ends with the name, only the literal's bracket shows that the name is whole."""
-        bracket: Lexeme = yield PUNCTUATION
+        bracket: MarkerMatch = yield PUNCTUATION
         if bracket.text != self._dialect.opener:
             raise missing("Its argument list", bracket)
         if call.must_be_declared and self._dialect.is_python:  # Prose has parentheses too, but no keywords in them.
@@ -63,7 +63,7 @@ class LiteralReader(BodyReader):
                 raise missing("A keyword", first)
         return bracket
 
-    def _do_without_arguments(self, call: OpenCall, found: Lexeme) -> Steps[None]:
+    def _do_without_arguments(self, call: OpenCall, found: MarkerMatch) -> Steps[None]:
         """A tool without parameters is sometimes called with nothing at all before the closer."""
         if not call.may_be_empty():
             raise missing("Its argument list", found)

@@ -8,7 +8,7 @@ from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
 from toolwire.parsing.limits import MAX_DEPTH
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.escaping import escape
-from toolwire.parsing.scan.lexer import Lexeme, MarkersByRole
+from toolwire.parsing.scan.lexer import MarkerMatch, MarkersByRole
 from toolwire.parsing.scan.scanners import Steps
 from toolwire.parsing.values.schema import NOT_STRING, Types, ValueSchema
 
@@ -29,19 +29,19 @@ class NestedTagsReader(TagsReader):
     _make_lexers = _NestedTagLexers
 
     def _read_value(
-        self, call: OpenCall, ends: ValueEnds, opener: Lexeme, schema: ValueSchema, depth: int = 1
-    ) -> Steps[Lexeme]:
+        self, call: OpenCall, ends: ValueEnds, opener: MarkerMatch, schema: ValueSchema, depth: int = 1
+    ) -> Steps[MarkerMatch]:
         first = yield self._lexers.next_tag
         if first.role is roles.ARGUMENT_OPEN:
             yield from self._read_container(call, ends, opener, first, schema, depth)
         elif not (yield from self._read_empty(call, opener, first, schema)):
             call.source.seek(opener.end)
             return (yield from super()._read_value(call, ends, opener, schema))
-        following: Lexeme = yield self._lexers.next_tag
+        following: MarkerMatch = yield self._lexers.next_tag
         return following
 
     def _read_container(
-        self, call: OpenCall, ends: ValueEnds, opener: Lexeme, tag: Lexeme, schema: ValueSchema, depth: int
+        self, call: OpenCall, ends: ValueEnds, opener: MarkerMatch, tag: MarkerMatch, schema: ValueSchema, depth: int
     ) -> Steps[None]:
         """Reads from the first member's tag to the container's closer."""
         if depth >= MAX_DEPTH:
@@ -70,7 +70,7 @@ class NestedTagsReader(TagsReader):
             return "array" in kinds
         return first_key == self._body.item
 
-    def _read_empty(self, call: OpenCall, opener: Lexeme, first: Lexeme, schema: ValueSchema) -> Steps[bool]:
+    def _read_empty(self, call: OpenCall, opener: MarkerMatch, first: MarkerMatch, schema: ValueSchema) -> Steps[bool]:
         """Takes an element with nothing in it, where that means something other than the empty string."""
         if first.role is not roles.ARGUMENT_CLOSE or not (empty := _empty_value(self._types(opener, schema))):
             return False

@@ -10,7 +10,7 @@ from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
 from toolwire.parsing.emitter import SpanKind
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.escaping import escape
-from toolwire.parsing.scan.lexer import Lexeme, Lexer
+from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import Skip, Steps
 from toolwire.parsing.values.raw import RawValue
 from toolwire.parsing.values.schema import NOT_STRING, STRING, Types, ValueSchema
@@ -30,7 +30,7 @@ class TagsReader(BodyReader):
     def may_go_on_with(self, character: str) -> bool:
         return True  # Any text after a tag may be a broken tag.
 
-    def read(self, call: OpenCall, head: Lexeme) -> Steps[None]:
+    def read(self, call: OpenCall, head: MarkerMatch) -> Steps[None]:
         tag = yield from self._begin(call, head)
         ends = ValueEnds(call, self._lexers)
         while tag.role is roles.ARGUMENT_OPEN:
@@ -46,10 +46,10 @@ class TagsReader(BodyReader):
             raise missing("The rest of a tag", tag)
         call.source.seek(tag.start)
 
-    def _begin(self, call: OpenCall, head: Lexeme) -> Steps[Lexeme]:
+    def _begin(self, call: OpenCall, head: MarkerMatch) -> Steps[MarkerMatch]:
         """Begins the call as soon as its name is known to be whole, and gives the first tag."""
         name = read_attribute(self._body, head.holes.get("name") or head.holes.get("recipient", ""))
-        tag: Lexeme | None = None
+        tag: MarkerMatch | None = None
         if name and head.text.endswith(name):
             tag = yield from self._tag_after_bare_name(call, head)
         call.certain = True
@@ -57,16 +57,18 @@ class TagsReader(BodyReader):
         call.arguments.write("{")
         return tag or (yield self._lexers.next_tag)
 
-    def _tag_after_bare_name(self, call: OpenCall, head: Lexeme) -> Steps[Lexeme]:
+    def _tag_after_bare_name(self, call: OpenCall, head: MarkerMatch) -> Steps[MarkerMatch]:
         """Where the head ends with the name, only a tag or a natural stop shows that the name is whole."""
-        tag: Lexeme = yield self._lexers.next_tag
+        tag: MarkerMatch = yield self._lexers.next_tag
         stopped = tag.role is roles.EOF and call.source.finish == "stop"
         if not stopped and tag.role not in (roles.ARGUMENT_OPEN, roles.CALL_CLOSE, roles.END):
             call.source.seek(head.end)
             raise missing("Its first tag", tag)
         return tag
 
-    def _read_value(self, call: OpenCall, ends: ValueEnds, opener: Lexeme, schema: ValueSchema) -> Steps[Lexeme]:
+    def _read_value(
+        self, call: OpenCall, ends: ValueEnds, opener: MarkerMatch, schema: ValueSchema
+    ) -> Steps[MarkerMatch]:
         """Reads a value with its closer, and gives the tag that follows."""
         lexer = yield from self._enter_value()
         start = call.source.offset
@@ -90,7 +92,7 @@ class TagsReader(BodyReader):
             return self._lexers.in_verbatim
         return self._lexers.in_value
 
-    def _types(self, opener: Lexeme, schema: ValueSchema) -> Types:
+    def _types(self, opener: MarkerMatch, schema: ValueSchema) -> Types:
         """What the tag states counts for more than the schema."""
         if "type" not in opener.holes:
             return schema.types

@@ -9,12 +9,12 @@ from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
 from toolwire.parsing.limits import MAX_LOOKAHEAD, MAX_NOISE
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
-from toolwire.parsing.scan.lexer import Lexeme, Lexer
+from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import Steps, Until
 from toolwire.parsing.values.raw import RawValue
 
 
-def closes(closer: Lexeme, opener: Lexeme) -> bool:
+def closes(closer: MarkerMatch, opener: MarkerMatch) -> bool:
     """A closer that holds a key closes only the tag with that key."""
     return closer.role is roles.ARGUMENT_CLOSE and closer.holes.get("key") in (None, opener.holes["key"])
 
@@ -32,7 +32,7 @@ class ValueEnds:
         # Looking ahead has shown that no closer is missing before this offset, so no stretch is searched twice.
         self._data_until = 0
 
-    def read(self, opener: Lexeme, lexer: Lexer, value: RawValue) -> Steps[tuple[Lexeme, Lexeme]]:
+    def read(self, opener: MarkerMatch, lexer: Lexer, value: RawValue) -> Steps[tuple[MarkerMatch, MarkerMatch]]:
         """Writes the value to `value`, and gives the marker that ends it and the tag that follows."""
         spelled_out = self._call.options.spelled_out
         passed_closer = False
@@ -52,16 +52,16 @@ class ValueEnds:
             self._source.seek(marker.end)
             value.write(marker.text)
 
-    def _end_without_closer(self, tag: Lexeme, passed_closer: bool) -> None:
+    def _end_without_closer(self, tag: MarkerMatch, passed_closer: bool) -> None:
         self._source.seek(tag.start)  # If the call breaks here, the tag is still to be read.
         if passed_closer:
             raise BrokenCall("A value's closer is followed by stray text, so its end has two readings.")
         self._call.note("missing_closer")
         self._source.seek(tag.end)
 
-    def _continuation(self) -> Steps[Lexeme | None]:
+    def _continuation(self) -> Steps[MarkerMatch | None]:
         """The tag after a value's closer, if it is one that may stand there."""
-        tag: Lexeme = yield self._lexers.next_tag
+        tag: MarkerMatch = yield self._lexers.next_tag
         if tag.role is roles.EOF and self._source.finish == "length":
             raise missing("The rest of the call", tag)
         if tag.role is roles.SECTION_CLOSE:
@@ -80,7 +80,7 @@ class ValueEnds:
             return not tag.text and self._source.finish == "stop"
         return tag.role in (roles.END, roles.SECTION_OPEN, roles.CALL_OPEN)
 
-    def _closer_is_missing(self, tag: Lexeme) -> Steps[bool]:
+    def _closer_is_missing(self, tag: MarkerMatch) -> Steps[bool]:
         """Whether a value lacks its closer before this other tag. That takes more evidence than a closer does."""
         if tag.start < self._data_until:
             return False
@@ -97,7 +97,7 @@ class ValueEnds:
         clean = yield from self._nothing_follows()
         return (yield from self._no_closer_comes(ends_cleanly=clean, may_stop=clean or needs_both_closers))
 
-    def _is_next_argument(self, tag: Lexeme) -> bool:
+    def _is_next_argument(self, tag: MarkerMatch) -> bool:
         """Whether the tag stands where the writer would put it, and names an argument that is still to come."""
         if layout := self._lexers.layout.after:
             placed = tag.text.startswith(layout)
