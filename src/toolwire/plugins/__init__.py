@@ -1,1 +1,14 @@
-"""Thin adapters that put toolwire inside an inference engine. Each imports its own engine and no other."""
+"""Thin adapters that put toolwire inside an inference engine. Each imports its own engine and no other.
+
+The engine renders the prompt and runs the model. A plugin finds the format from the engine's tokenizer, and turns the
+parser's events into the engine's own types. No rule of parsing lives here, so every engine reads a turn alike.
+
+There are two kinds of host. transformers and mlx-lm give token ids and let us stop generation, so they get a
+`TokenParser`. vLLM and SGLang give text to two stages, for reasoning and then for calls, and never say why it ended.
+Each stage that reads gets a `Relay`, which takes an output for cut unless a stop token ends it.
+
+    detection          the model behind a tokenizer, detected once and kept
+    relay              one output's way through a parser inside a server; problems to the log; ids for the history
+    transformers, mlx  the hosts that give ids
+    vllm/, sglang/     the servers, each with a `register` that its entry point names
+"""

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from toolwire.errors import ModelError
-from toolwire.format.markers import fill
+from toolwire.format.markers import fill, stripped
 from toolwire.format.registry import FormatLike
 from toolwire.format.spec import Format
 from toolwire.format.state import reasoning_is_open
@@ -24,7 +24,7 @@ _PROMPT_TAIL = 1024  # Tokens. Only its tail says in what state a prompt leaves 
 
 
 @dataclass(frozen=True)
-class Served:
+class PluginModel:
     """What the plugins need to know of a model."""
 
     tokenizer: Any
@@ -46,9 +46,9 @@ class Served:
     @property
     def closer_ids(self) -> frozenset[int]:
         """Closers after which nothing follows, where one token spells them."""
-        calls = self.format.calls[0]
-        closers = map(str.strip, calls.section.close if calls.ends_turn else ())
-        return frozenset(self.tokens[close] for close in closers if close in self.tokens)
+        syntax = self.format.calls[0]
+        closers = stripped(syntax.section.close) if syntax.ends_turn else ()
+        return frozenset(self.tokens[closer] for closer in closers if closer in self.tokens)
 
     @cached_property
     def final_tokens(self) -> dict[int, str]:
@@ -68,7 +68,7 @@ class Served:
         return reasoning_is_open(self.format, prompt)
 
 
-def served(tokenizer: Any, format: FormatChoice = None) -> Served:
+def detect_model(tokenizer: Any, format: FormatChoice = None) -> PluginModel:
     """Engines build several parsers for each request, so detection runs once for a tokenizer and is kept."""
     templates = named_templates(getattr(tokenizer, "chat_template", None), "the tokenizer")
     template = templates.get("tool_use") or templates.get("default") or ""
@@ -77,7 +77,7 @@ def served(tokenizer: Any, format: FormatChoice = None) -> Served:
 
 
 @lru_cache(maxsize=16)
-def _detect(tokenizer: Any, template: str, format: Format | str | None) -> Served:
+def _detect(tokenizer: Any, template: str, format: Format | str | None) -> PluginModel:
     listed = {} if tokenizer is None else added_tokens(tokenizer)  # An engine may run without one.
     added = {token.content: AddedToken(id, token.special) for id, token in listed.items()}
     try:
@@ -92,14 +92,17 @@ def _detect(tokenizer: Any, template: str, format: Format | str | None) -> Serve
         )
     except ModelError as error:
         raise ModelError(f"{error} Inside an engine, {FORMAT_VARIABLE} names the format.") from None
-    wire = model.format
-    markup = "\n".join([inner_text(wire), *wire.run_on])
-    # An engine also stops at tokens that only the model's generation settings name. Those are special, and no markup.
-    unused = (text for text, token in added.items() if token.special and text.strip() and text not in markup)
-    return Served(
-        tokenizer,
-        wire,
-        {text: token.id for text, token in added.items()},
-        frozenset(model.stop_ids),
-        tuple(dict.fromkeys((*(end.strip() for end in wire.end), *unused))),
+    return PluginModel(
+        tokenizer=tokenizer,
+        format=model.format,
+        tokens={text: token.id for text, token in added.items()},
+        stop_ids=frozenset(model.stop_ids),
+        last_words=_last_words(model.format, added),
     )
+
+
+def _last_words(format: Format, added: dict[str, AddedToken]) -> tuple[str, ...]:
+    """An engine also stops at tokens that only the generation settings name. Those are special, and no markup."""
+    markup = "\n".join([inner_text(format), *format.run_on])
+    unused = [text for text, token in added.items() if token.special and text.strip() and text not in markup]
+    return tuple(dict.fromkeys([*stripped(format.end), *unused]))

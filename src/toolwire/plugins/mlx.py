@@ -7,15 +7,15 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from toolwire.errors import FormatError
-from toolwire.format.markers import fill, split_holes
+from toolwire.format.markers import fill, stem
 from toolwire.format.spec import Format
 from toolwire.format.syntax import TaggedBody
-from toolwire.messages.tools import Tools, read_tools
+from toolwire.messages.tools import Tool, Tools, read_tools
 from toolwire.parsing.events import Event, Turn
 from toolwire.parsing.parser import parse
 from toolwire.parsing.tokens import TokenParser
 from toolwire.parsing.values.schema import ValueSchema
-from toolwire.plugins.detection import FormatChoice, served
+from toolwire.plugins.detection import FormatChoice, detect_model
 from toolwire.plugins.relay import history_id, report
 
 __all__ = ["TurnStream", "stream_turn", "tool_parser"]
@@ -33,45 +33,59 @@ class ToolParser(NamedTuple):
 
 def tool_parser(tokenizer: Any, *, format: FormatChoice = None) -> ToolParser:
     """The start marker, the end marker, and the function that reads what stood between them."""
-    wire = served(tokenizer, format).format
-    start, end = _markers(wire)
-    syntax = wire.calls[0]
-    end_is_only_closer = isinstance(syntax.body, TaggedBody) and fill(syntax.call.close).strip() == end
+    reader = _CallsBetweenMarkers(detect_model(tokenizer, format).format)
+    return ToolParser(reader.start, reader.end, reader.parse)
 
-    def parse_tool_call(text: str, tools: Tools | EllipsisType = ...) -> list[dict[str, Any]]:
-        if tools is ...:
-            # exo gives no tools. It turns text into its schemas' types afterwards, but never a number back into text.
-            names = [call.name for call in parse(start + text + end, wire, finish="length").tool_calls]
-            tools = [{"name": name, "parameters": _ALL_TEXT} for name in names]
-        # The host also sends a call that was cut, and never says whether the end marker came. So only that one closer
-        # is supplied, and a call that lacks another is refused.
-        declared = read_tools(tools or None)
-        turn = parse(start + text + end, wire, declared, finish="length")
+
+class _CallsBetweenMarkers:
+    """The host also sends a call that was cut, and never says whether the end marker came.
+
+    So only that one closer is supplied, and a call that lacks another is refused.
+    """
+
+    def __init__(self, format: Format) -> None:
+        syntax = format.calls[0]
+        self.start = stem(syntax.wrapper.open[0]) if syntax.wrapper.open else ""
+        self.end = fill(syntax.wrapper.close).strip()
+        if not self.start or format.routed:
+            raise FormatError(
+                f"No single marker starts the calls of {format.name}, and mlx-lm needs one. Use stream_turn."
+            )
+        self._format = format
+        self._end_is_only_closer = isinstance(syntax.body, TaggedBody) and fill(syntax.call.close).strip() == self.end
+
+    def parse(self, text: str, tools: Tools | EllipsisType = ...) -> list[dict[str, Any]]:
+        declared = self._tools_of_text(text) if tools is ... else read_tools(tools or None)
+        turn = self._turn(text, declared)
         report(turn.problems)
         codes = {problem.code for problem in turn.problems}
         if not turn.tool_calls or "missing_closer" in codes:
-            raise ValueError(f"No complete {wire.name} call ({', '.join(sorted(codes)) or 'only text'}).")
+            raise ValueError(f"No complete {self._format.name} call ({', '.join(sorted(codes)) or 'only text'}).")
         calls: list[dict[str, Any]] = [
-            {"id": history_id(wire, call.name, at, call.id), "name": call.name, "arguments": json.loads(call.arguments)}
-            for at, call in enumerate(turn.tool_calls)
+            {
+                "id": history_id(self._format, call.name, position, call.id),
+                "name": call.name,
+                "arguments": json.loads(call.arguments),
+            }
+            for position, call in enumerate(turn.tool_calls)
         ]
-        # Where the end marker is a call's only closer, a missing argument is the one sign of a cut between two.
-        if end_is_only_closer and (tool := (declared or {}).get(calls[-1]["name"])):
-            required = ValueSchema(tool.parameters).required
-            if missing := [key for key in required if key not in calls[-1]["arguments"]]:
-                raise ValueError(f"The call lacks {missing[0]!r}, so it may have been cut.")
+        if self._end_is_only_closer and declared and (tool := declared.get(calls[-1]["name"])):
+            _require_arguments(tool, calls[-1]["arguments"])
         return calls
 
-    return ToolParser(start, end, parse_tool_call)
+    def _turn(self, text: str, tools: Tools) -> Turn:
+        return parse(self.start + text + self.end, self._format, tools, finish="length")
+
+    def _tools_of_text(self, text: str) -> dict[str, Tool] | None:
+        """exo gives no tools. It turns text into its schemas' types afterwards, but never a number back into text."""
+        tools = [{"name": call.name, "parameters": _ALL_TEXT} for call in self._turn(text, None).tool_calls]
+        return read_tools(tools or None)
 
 
-def _markers(format: Format) -> tuple[str, str]:
-    calls = format.calls[0]
-    outer = calls.section if calls.section.open else calls.call
-    start = split_holes(outer.open[0])[0].strip() if outer.open else ""
-    if not start or format.message.open:
-        raise FormatError(f"No single marker starts the calls of {format.name}, and mlx-lm needs one. Use stream_turn.")
-    return start, fill(outer.close).strip()
+def _require_arguments(tool: Tool, arguments: dict[str, Any]) -> None:
+    """Where the end marker is a call's only closer, a missing argument is the one sign of a cut between two."""
+    if missing := [key for key in ValueSchema(tool.parameters).required if key not in arguments]:
+        raise ValueError(f"The call lacks {missing[0]!r}, so it may have been cut.")
 
 
 class TurnStream:
@@ -112,7 +126,7 @@ def stream_turn(
     """`mlx_lm.stream_generate`, until the turn is over. `settings` go to it."""
     from mlx_lm import stream_generate
 
-    known = served(tokenizer, format)
+    known = detect_model(tokenizer, format)
     # A rendered prompt has its special tokens already.
     ids = tokenizer.encode(prompt, add_special_tokens=False) if isinstance(prompt, str) else list(map(int, prompt))
     stop_ids = getattr(tokenizer, "eos_token_ids", None)

@@ -7,13 +7,12 @@ import string
 from collections.abc import Iterable, Sequence
 
 from toolwire.format.ids import native_id
-from toolwire.format.markers import holes
 from toolwire.format.spec import Format
 from toolwire.messages.tools import Tools
 from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import Event, Problem
 from toolwire.parsing.problems import CODES, REPAIRS
-from toolwire.plugins.detection import Served
+from toolwire.plugins.detection import PluginModel
 
 logger = logging.getLogger("toolwire")
 
@@ -21,7 +20,7 @@ logger = logging.getLogger("toolwire")
 class Relay:
     """The only evidence of a natural stop is a stop token at the very end. Without one, the output counts as cut."""
 
-    def __init__(self, model: Served, tools: Tools, *, calls: bool = True, prompt: str = "") -> None:
+    def __init__(self, model: PluginModel, tools: Tools, *, calls: bool = True, prompt: str = "") -> None:
         self.parser = EmbeddedParser(model.format if calls else model.prose, tools, prompt=prompt)
         self._last_words = model.last_words
         self._last_characters = {word[-1:] for word in model.last_words}
@@ -30,7 +29,8 @@ class Relay:
     def feed(self, text: str) -> Sequence[Event]:
         if not text:
             return ()
-        text, self._held = self._held + text, ""
+        text = self._held + text
+        self._held = ""
         if text[-1] in self._last_characters and text.endswith(self._last_words):
             self._held = max(filter(text.endswith, self._last_words), key=len)
             text = text.removesuffix(self._held)
@@ -60,7 +60,7 @@ def history_id(format: Format, name: str, position: int, written: str = "") -> s
     A template that reads the tool's name from the id needs the native one. The strictest of the others takes nine
     letters and digits, so all of them get that.
     """
-    if "name" not in holes(format.call_id):
+    if not format.name_in_id:
         return "".join(secrets.choice(string.ascii_letters + string.digits) for _ in range(9))
     counter = re.search(r"[0-9]{1,9}\Z", written)
     # The model's own counter stands, unless an earlier call has that number.

@@ -1,6 +1,6 @@
 """For transformers' `generate`: a stopping criterion, an event streamer and a logits processor."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from queue import SimpleQueue
 from typing import TYPE_CHECKING, Any, overload
@@ -12,17 +12,17 @@ from transformers.generation.streamers import BaseStreamer
 from toolwire.errors import FormatError, InputError
 from toolwire.format.response_template import export_response_template
 from toolwire.grammar import build_grammar
+from toolwire.messages.choice import ToolChoiceLike
 from toolwire.messages.tools import Tools, read_tools
+from toolwire.model.template.sentinels import ASK
 from toolwire.parsing.events import Event, Turn
 from toolwire.parsing.tokens import TokenParser
-from toolwire.plugins.detection import FormatChoice, served
+from toolwire.plugins.detection import FormatChoice, detect_model
 
 if TYPE_CHECKING:
     from llguidance import LLTokenizer
 
 __all__ = ["EventStreamer", "GrammarProcessor", "TurnCriteria", "generate", "response_template"]
-
-ToolChoice = str | Mapping[str, Any]
 
 
 class _Rows:
@@ -42,7 +42,8 @@ class _Rows:
                 "for several samples, repeat the prompt's row."
             )
         for row, ids in enumerate(input_ids[:, self._width :].tolist()):
-            read, self._read[row] = self._read[row], ids
+            read = self._read[row]
+            self._read[row] = ids
             starts_over = ids[: len(read)] != read
             yield row, starts_over, ids if starts_over else ids[len(read) :]
 
@@ -60,7 +61,9 @@ class TurnCriteria(StoppingCriteria):
         **options: Any,
     ) -> None:
         self._rows = _Rows(input_ids)
-        self._model, self._tools, self._options = served(tokenizer, format), read_tools(tools), options
+        self._model = detect_model(tokenizer, format)
+        self._tools = read_tools(tools)
+        self._options = options
         self._prompts = [self._model.prompt_tail(row) for row in input_ids.tolist()]
         self._parsers = [self._parser(row) for row in range(len(self._prompts))]
         self._padding = None if tokenizer.pad_token_id == tokenizer.eos_token_id else tokenizer.pad_token_id
@@ -89,7 +92,9 @@ class EventStreamer(BaseStreamer):
     """Iterate over one row's events while `generate` runs in another thread. Afterwards, `turn` is the whole turn."""
 
     def __init__(self, tokenizer: Any, tools: Tools = None, *, format: FormatChoice = None, **options: Any) -> None:
-        self._model, self._tools, self._options = served(tokenizer, format), read_tools(tools), options
+        self._model = detect_model(tokenizer, format)
+        self._tools = read_tools(tools)
+        self._options = options
         self._parser: TokenParser | None = None
         self._queue: SimpleQueue[Sequence[Event] | None] = SimpleQueue()
 
@@ -126,14 +131,15 @@ class GrammarProcessor(LogitsProcessor):
         input_ids: torch.Tensor,
         tools: Tools,
         *,
-        tool_choice: ToolChoice = "required",
+        tool_choice: ToolChoiceLike = "required",
         parallel_calls: bool = True,
         format: FormatChoice = None,
     ) -> None:
         from toolwire.grammar.mask import Mask
 
         self._rows = _Rows(input_ids)
-        model, tools = served(tokenizer, format), read_tools(tools)
+        model = detect_model(tokenizer, format)
+        tools = read_tools(tools)
         self._end_ids = model.stop_ids | ({tokenizer.eos_token_id} - {None})
         self._padding = tokenizer.pad_token_id
         vocabulary = _vocabulary(tokenizer, self._end_ids)
@@ -185,7 +191,7 @@ def generate(
     prompt: str | list[str],
     tools: Tools = None,
     *,
-    tool_choice: ToolChoice = "auto",
+    tool_choice: ToolChoiceLike = "auto",
     parallel_calls: bool = True,
     format: FormatChoice = None,
     **settings: Any,
@@ -198,15 +204,11 @@ def generate(
     # The criteria and the grammar know padding by the tokenizer's id, and many a tokenizer has only an end token.
     padding = tokenizer.eos_token_id if tokenizer.pad_token_id is None else tokenizer.pad_token_id
     settings["pad_token_id"] = padding
-    rows = tokenizer(batch, add_special_tokens=False)["input_ids"]
-    width = max(map(len, rows))
-    ids = torch.tensor([[padding] * (width - len(row)) + row for row in rows], device=model.device)
-    attention_mask = torch.tensor([[0] * (width - len(row)) + [1] * len(row) for row in rows], device=model.device)
+    ids, attention_mask = _padded_batch(tokenizer, batch, padding, model.device)
     if settings.get("stop_strings"):
         settings["tokenizer"] = tokenizer
 
-    ends = settings.get("eos_token_id", (settings.get("generation_config") or model.generation_config).eos_token_id)
-    stop_ids = [ends] if isinstance(ends, int) else ends or ()
+    stop_ids = _end_ids(model, settings)
     criteria = TurnCriteria(tokenizer, ids, tools, format=format, parallel_calls=parallel_calls, stop_ids=stop_ids)
     settings["stopping_criteria"] = StoppingCriteriaList([*(settings.get("stopping_criteria") or ()), criteria])
     if tool_choice != "auto":
@@ -220,18 +222,38 @@ def generate(
     return turns[0] if isinstance(prompt, str) else turns
 
 
+def _padded_batch(tokenizer: Any, batch: list[str], padding: int, device: Any) -> tuple[torch.Tensor, torch.Tensor]:
+    """The ids, padded on the left, and their attention mask."""
+    rows = tokenizer(batch, add_special_tokens=False)["input_ids"]
+    width = max(map(len, rows))
+    ids = [[padding] * (width - len(row)) + row for row in rows]
+    mask = [[0] * (width - len(row)) + [1] * len(row) for row in rows]
+    return torch.tensor(ids, device=device), torch.tensor(mask, device=device)
+
+
+def _end_ids(model: Any, settings: dict[str, Any]) -> Sequence[int]:
+    """The tokens at which `model.generate` stops by itself."""
+    config = settings.get("generation_config") or model.generation_config
+    ends = settings.get("eos_token_id", config.eos_token_id)
+    return [ends] if isinstance(ends, int) else ends or ()
+
+
 def response_template(tokenizer: Any, *, format: FormatChoice = None) -> dict[str, Any]:
     """The tokenizer's format as a `response_template`. Raises `FormatError` where one cannot express it."""
-    model = served(tokenizer, format)
+    model = detect_model(tokenizer, format)
     if not tokenizer.chat_template:
         raise FormatError("A response_template needs the start of the assistant's turn. Give the tokenizer a template.")
-    question = [{"role": "user", "content": "Qask7"}]
-    asked, opened = (
-        tokenizer.apply_chat_template(question, tokenize=False, add_generation_prompt=opens).rpartition("Qask7")[2]
-        for opens in (False, True)
-    )
+    asked = _after_question(tokenizer, add_generation_prompt=False)
+    opened = _after_question(tokenizer, add_generation_prompt=True)
     # The anchor is what opens every assistant turn, so it ends where the prompt begins to write the turn itself.
     anchor = opened.removeprefix(asked) or opened
     for marker in filter(None, model.reasoning_markers):
         anchor = anchor.partition(marker)[0]
     return export_response_template(model.format, anchor)
+
+
+def _after_question(tokenizer: Any, *, add_generation_prompt: bool) -> str:
+    """What the template writes after the text of a lone user's message."""
+    question = [{"role": "user", "content": ASK}]
+    prompt: str = tokenizer.apply_chat_template(question, tokenize=False, add_generation_prompt=add_generation_prompt)
+    return prompt.rpartition(ASK)[2]

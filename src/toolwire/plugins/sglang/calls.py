@@ -12,7 +12,7 @@ from toolwire.grammar import build_grammar
 from toolwire.messages.parts import Content, Reasoning
 from toolwire.messages.tools import Tool, read_tools
 from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem
-from toolwire.plugins.detection import served
+from toolwire.plugins.detection import detect_model
 from toolwire.plugins.relay import Relay, report
 
 
@@ -23,7 +23,7 @@ def offered_tools(tools: Any) -> dict[str, Tool] | None:
 class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
     def __init__(self, tokenizer: Any = None) -> None:
         super().__init__()
-        self._model = served(tokenizer)
+        self._model = detect_model(tokenizer)
         self._relay: Relay | None = None
         self._in_reasoning = False
         # While a streamed call is listed here, SGLang does not give `tool_calls` as the finish reason.
@@ -82,10 +82,11 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
         for event in events:
             match event:
                 case Content(text) | Reasoning(text):
-                    segments.append((self._switch(isinstance(event, Reasoning)) + text, []))
+                    segments.append((self._switch(reasoning=isinstance(event, Reasoning)) + text, []))
                 case CallStart(index, _, name):
                     self.incomplete_tool_call_indices.add(index)
-                    segments.append((self._switch(False), [ToolCallItem(tool_index=index, name=name, parameters="")]))
+                    item = ToolCallItem(tool_index=index, name=name, parameters="")
+                    segments.append((self._switch(reasoning=False), [item]))
                 case Arguments(index, text):
                     segments.append(("", [ToolCallItem(tool_index=index, parameters=text)]))
                 case CallEnd(index, "complete"):
@@ -93,10 +94,10 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
                 case Problem():
                     report([event])
         if last and self._in_reasoning:
-            segments.append((self._switch(False), []))
+            segments.append((self._switch(reasoning=False), []))
         return [StreamingParseResult(normal_text=text, calls=calls) for text, calls in segments]
 
-    def _switch(self, reasoning: bool) -> str:
+    def _switch(self, *, reasoning: bool) -> str:
         """This stage has no field for reasoning. What reaches it stays in the content, between its markers."""
         if reasoning == self._in_reasoning:
             return ""

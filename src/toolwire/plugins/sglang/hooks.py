@@ -8,7 +8,7 @@ from typing import Any
 from sglang.srt.plugins.hook_registry import HookRegistry, HookType
 
 from toolwire.errors import ToolwireError
-from toolwire.plugins.detection import served
+from toolwire.plugins.detection import detect_model
 from toolwire.plugins.relay import history_id
 from toolwire.plugins.sglang.calls import offered_tools
 from toolwire.plugins.sglang.reasoning import ToolwireReasoningDetector
@@ -31,7 +31,8 @@ def _read_prompt(result: Any, server: Any, *_: Any, **__: Any) -> None:
     result.uses_response_template = True
     if server.reasoning_parser == "toolwire":
         # A grammar waits for the end of reasoning, which comes for certain only if the prompt opened it.
-        model, ids = served(server.tokenizer_manager.tokenizer), result.prompt_ids
+        model = detect_model(server.tokenizer_manager.tokenizer)
+        ids = result.prompt_ids
         prompt = model.prompt_tail(ids) if ids and not isinstance(ids, str) else ids or result.prompt
         result.require_reasoning = model.opens_reasoning(prompt)
 
@@ -39,8 +40,10 @@ def _read_prompt(result: Any, server: Any, *_: Any, **__: Any) -> None:
 def _adjust_sampling(result: None, server: Any, request: Any, generation: Any, *, tools: Any, **_: Any) -> None:
     if "toolwire" not in (server.tool_call_parser, server.reasoning_parser):
         return
-    model, params = served(server.tokenizer_manager.tokenizer), generation.sampling_params
-    params["skip_special_tokens"] = params["spaces_between_special_tokens"] = False
+    model = detect_model(server.tokenizer_manager.tokenizer)
+    params = generation.sampling_params
+    params["skip_special_tokens"] = False
+    params["spaces_between_special_tokens"] = False
 
     has_tools = bool(tools) and not request._response_parser_json_response_format
     reads_calls = has_tools and server.tool_call_parser == "toolwire"
@@ -63,7 +66,7 @@ def _adjust_sampling(result: None, server: Any, request: Any, generation: Any, *
 def _choose_id(result: str, server: Any, call_item: Any, history_tool_calls_cnt: int) -> str:
     if server.tool_call_parser != "toolwire":
         return result
-    format = served(server.tokenizer_manager.tokenizer).format
+    format = detect_model(server.tokenizer_manager.tokenizer).format
     return history_id(format, call_item.name, history_tool_calls_cnt + call_item.tool_index)
 
 

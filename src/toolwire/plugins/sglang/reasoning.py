@@ -7,7 +7,7 @@ from sglang.srt.parser.reasoning_parser import BaseReasoningFormatDetector, Stre
 
 from toolwire.messages.parts import Content, Reasoning
 from toolwire.parsing.events import CallStart, Event, Problem
-from toolwire.plugins.detection import served
+from toolwire.plugins.detection import detect_model
 from toolwire.plugins.relay import Relay, report
 
 
@@ -19,7 +19,7 @@ class ToolwireReasoningDetector(BaseReasoningFormatDetector):  # type: ignore[mi
         tokenizer: Any = None,
         **options: Any,
     ) -> None:
-        self._model = served(tokenizer)
+        self._model = detect_model(tokenizer)
         opener, closer = self._model.reasoning_markers
         super().__init__(
             opener,
@@ -38,8 +38,10 @@ class ToolwireReasoningDetector(BaseReasoningFormatDetector):  # type: ignore[mi
         self._unsent = ""
 
     def detect_and_parse(self, text: str) -> StreamingParseResult:
-        self._relay, self._undecided = None, []
-        head, tail = self.parse_streaming_increment(text), self.finish()
+        self._relay = None
+        self._undecided = []
+        head = self.parse_streaming_increment(text)
+        tail = self.finish()
         return StreamingParseResult(head.normal_text + tail.normal_text, head.reasoning_text + tail.reasoning_text)
 
     def parse_streaming_increment(self, new_text: str) -> StreamingParseResult:
@@ -71,5 +73,6 @@ class ToolwireReasoningDetector(BaseReasoningFormatDetector):  # type: ignore[mi
             self._undecided = None
         if not (self.stream_reasoning or last or reasoning_is_over):
             return StreamingParseResult(answer)
-        reasoning, self._unsent = self._unsent, ""
+        reasoning = self._unsent
+        self._unsent = ""
         return StreamingParseResult(answer, reasoning)

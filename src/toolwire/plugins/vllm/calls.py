@@ -11,7 +11,7 @@ from vllm.tool_parsers import ToolParser
 
 from toolwire.errors import ToolwireError
 from toolwire.grammar import build_grammar
-from toolwire.plugins.detection import served
+from toolwire.plugins.detection import detect_model
 from toolwire.plugins.relay import Relay, history_id, report
 from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tools
 
@@ -23,7 +23,7 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
 
     def __init__(self, tokenizer: Any, tools: Any = None) -> None:
         super().__init__(tokenizer, tools)
-        self._model = served(tokenizer)
+        self._model = detect_model(tokenizer)
         self._stream: DeltaStream | None = None
 
     def adjust_request(self, request: Any) -> Any:
@@ -73,7 +73,7 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
             for position, call in enumerate(turn.tool_calls, count_history_tool_calls(request) if tools else 0)
         ]
         content = turn.content
-        if turn.reasoning and not self._model.format.message.open:
+        if turn.reasoning and not self._model.format.routed:
             # No reasoning parser took this off, and there is no field for it here, so it stays as it was written.
             content = model_output[: relay.parser.answer_offset] + content
         return ExtractedToolCallInformation(tools_called=bool(calls), tool_calls=calls, content=content or None)
@@ -92,7 +92,8 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
             # This is how the first stage hands over reasoning that the prompt opened.
             opener = self._model.reasoning_markers[0]
             prompt = opener if delta_text.startswith(opener) else ""
-            self._stream, delta_text = DeltaStream(self._model, request, prompt), delta_text.removeprefix(prompt)
+            self._stream = DeltaStream(self._model, request, prompt)
+            delta_text = delta_text.removeprefix(prompt)
         return self._stream.feed(delta_text, delta_token_ids)
 
     def finish_streaming(self) -> DeltaMessage | None:

@@ -6,10 +6,11 @@ from typing import Any
 from vllm.entrypoints.generate.base.protocol import DeltaMessage
 from vllm.reasoning import ReasoningParser
 
+from toolwire.format.markers import stripped
 from toolwire.messages.parts import Reasoning
 from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.tokens import Decoder, decode
-from toolwire.plugins.detection import Served, served
+from toolwire.plugins.detection import PluginModel, detect_model
 from toolwire.plugins.relay import Relay
 from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tools
 
@@ -26,7 +27,7 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
 
     def __init__(self, tokenizer: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(tokenizer, *args, **kwargs)
-        self._model = served(tokenizer)
+        self._model = detect_model(tokenizer)
         self._prompt = ""
         self._first_delta: tuple[str, Sequence[int]] | None = None
         self._handed_over = False
@@ -56,8 +57,9 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
     def is_reasoning_end_streaming(self, input_ids: Sequence[int], delta_ids: Iterable[int]) -> bool:
         new = len(list(delta_ids))
         tail = [input_ids[at] for at in range(max(0, len(input_ids) - new - _CLOSER_TOKENS), len(input_ids))]
-        before, now = decode(self.model_tokenizer, tail[: len(tail) - new]), decode(self.model_tokenizer, tail)
-        closers = filter(None, map(str.strip, self._model.format.reasoning.close))
+        before = decode(self.model_tokenizer, tail[: len(tail) - new])
+        now = decode(self.model_tokenizer, tail)
+        closers = stripped(self._model.format.reasoning.close)
         return any(now.count(closer) > before.count(closer) for closer in closers)
 
     def count_reasoning_tokens(self, token_ids: Sequence[int]) -> int:
@@ -109,10 +111,11 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
 class _ReasoningCounter:
     """vLLM asks again with all the ids so far, so only the new ones are read."""
 
-    def __init__(self, model: Served, prompt: str) -> None:
+    def __init__(self, model: PluginModel, prompt: str) -> None:
         self._parser = EmbeddedParser(model.prose, prompt=prompt)
         self._decoder = Decoder(model.tokenizer)
-        self._read = self._count = 0
+        self._read = 0
+        self._count = 0
 
     def count(self, ids: Sequence[int]) -> int:
         while self._read < len(ids) and self._parser.answer_offset is None:

@@ -10,7 +10,7 @@ from vllm.tool_parsers.utils import get_function_tools
 from toolwire.messages.parts import Content, Reasoning
 from toolwire.messages.tools import Tool, read_tools
 from toolwire.parsing.events import Arguments, CallStart, Event, Problem
-from toolwire.plugins.detection import Served
+from toolwire.plugins.detection import PluginModel
 from toolwire.plugins.relay import Relay, history_id, report
 
 
@@ -29,7 +29,7 @@ def keep_markers(request: Any) -> None:
 class DeltaStream:
     """Without a request, nothing is read as a call."""
 
-    def __init__(self, model: Served, request: Any = None, prompt: str = "") -> None:
+    def __init__(self, model: PluginModel, request: Any = None, prompt: str = "") -> None:
         tools = offered_tools(request)
         self._model = model
         self._relay = Relay(model, tools, calls=bool(tools), prompt=prompt)
