@@ -10,13 +10,13 @@ import pytest
 import toolwire
 from tests.support.grammars import Constraint, written
 from tests.support.invented import ENVELOPE, INVENTED, JSON, STYLES, invented, renamed
-from tests.support.models import EDGE_TOKENS, model_of, prober_for
+from tests.support.models import EDGE_TOKENS, prober_for
 from tests.support.templates import shared_index, shared_template, trl_template, trl_templates
 from toolwire import Arguments, Parser, ToolCall, Turn
 from toolwire.format.catalog import FORMATS
 from toolwire.format.spec import format_from_json, format_to_json
 from toolwire.format.syntax import Pair
-from toolwire.model.detect.derivation import derive_format
+from toolwire.model.detect.derivation.derive import derive_format
 from toolwire.model.detect.probes import Probe, ProbeCall
 from toolwire.model.detect.roundtrip import round_trip
 
@@ -28,7 +28,7 @@ UNSEEN = Probe((ProbeCall("callAAAA1", "files.write", ARGUMENTS), ProbeCall("cal
 
 @cache
 def derived(source):
-    prober = model_of(source).prober if source in SOURCES else prober_for(source, **EDGE_TOKENS)
+    prober = prober_for(source, **EDGE_TOKENS)
     return prober, derive_format(prober)
 
 

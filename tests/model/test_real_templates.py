@@ -4,7 +4,19 @@ import json
 
 import pytest
 
-from tests.support.models import REAL_TEMPLATES, TOOLS, call, calls, prompt_of, real_model, result, says, tool
+from tests.support.models import (
+    EDGE_TOKENS,
+    REAL_TEMPLATES,
+    TOOLS,
+    call,
+    calls,
+    prober_for,
+    prompt_of,
+    real_model,
+    result,
+    says,
+    tool,
+)
 from tests.support.templates import shared_index, trl_template
 from toolwire.model.detect.probes import Probe, ProbeCall
 
@@ -64,7 +76,7 @@ def test_the_format_is_detected(path):
 @every_template
 def test_a_rendered_call_parses_back(path):
     model = real_model(path)
-    prober = model.prober
+    prober = prober_for(path.read_text(encoding="utf-8"), **EDGE_TOKENS)
     probe = Probe((ProbeCall("abcdefgh1", "book_room", {"guest": "Ada", "nights": 2}),))
     if prober.renders_calls:
         sample = prober.sample(probe)

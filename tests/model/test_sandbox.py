@@ -9,8 +9,8 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 import toolwire
 from tests.support.models import CHATML, TOOLS, says
 from toolwire.model.model import Model
-from toolwire.model.template import budget
-from toolwire.model.template.sandbox import Template
+from toolwire.model.template.jinja import budget
+from toolwire.model.template.jinja.sandbox import Template
 
 
 def repeat(start, step, use="", times=200):

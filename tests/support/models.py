@@ -7,8 +7,8 @@ from tests.support.templates import shared_index, trl_templates
 from toolwire.messages.reading import read_messages
 from toolwire.model.detect.probes import Prober
 from toolwire.model.model import Model
-from toolwire.model.prompt.prompting import Prompter
-from toolwire.model.template.sandbox import Template
+from toolwire.model.template.jinja.renderer import JinjaRenderer
+from toolwire.model.template.renderer import ProbeBudget
 
 REAL_TEMPLATES = [*trl_templates(), *shared_index()]
 EDGE_TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
@@ -30,7 +30,8 @@ def real_model(path):
 
 def prober_for(source, bos_token="", eos_token=""):
     """For a template whose format need not be known."""
-    return Prober(Prompter(Template(source, {"bos_token": bos_token, "eos_token": eos_token})))
+    budget = ProbeBudget()
+    return Prober(JinjaRenderer(source, {"bos_token": bos_token, "eos_token": eos_token}, budget), budget, eos_token)
 
 
 def prompt_of(model, messages, tools=None, **options):

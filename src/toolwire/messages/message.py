@@ -34,6 +34,7 @@ class Message:
     parts: tuple[Part, ...] = ()  # Content that was null has no part, and "" has an empty one.
     call_id: str = ""  # The call that a tool's result answers.
     extra: Mapping[str, Any] = field(default_factory=dict)  # Keys that only a template may know, such as `name`.
+    call_name: str = ""  # The tool that gave a result. It is filled in when results are paired with calls.
 
     @staticmethod
     def of(role: Role, text: str) -> "Message":
@@ -45,12 +46,18 @@ class Message:
 
     @property
     def reasoning(self) -> str:
-        return "\n".join(part.text for part in self.parts if isinstance(part, Reasoning) and part.text)
+        return _joined([part.text for part in self.parts if isinstance(part, Reasoning) and part.text], "\n")
 
     def text(self, separator: str = "\n") -> str:
         """All that is neither reasoning nor a call, for a model that reads only text."""
-        return separator.join(
+        texts = [
             part.text if isinstance(part, Content) else f"[{part.kind} omitted: this model reads only text]"
             for part in self.parts
             if isinstance(part, Content | Media)
-        )
+        ]
+        return _joined(texts, separator)
+
+
+def _joined(texts: list[str], separator: str) -> str:
+    """A sole text is given as the very object, since on its way into a prompt it carries where it came from."""
+    return texts[0] if len(texts) == 1 else separator.join(texts)

@@ -10,7 +10,8 @@ from typing import Any
 
 from toolwire.errors import ModelError
 from toolwire.files import read_text
-from toolwire.model.prompt.control import _tree
+from toolwire.model.prompt.guard import any_of
+from toolwire.model.prompt.prompt import Prompt
 from toolwire.parsing.tokens import Decoder, added_tokens, compiled, decode
 
 # Unicode's noncharacters are meant for a program's own use. Text that holds these anyway is cut between them.
@@ -36,10 +37,6 @@ class Tokenizer:
         self._added_ids = frozenset(added_tokens(self._backend))
         self.size: int = self._backend.get_vocab_size()
 
-    @staticmethod
-    def load(path: Path) -> "Tokenizer":
-        return Tokenizer(path)
-
     def to_json(self) -> str:
         return read_text(self._path, ModelError)
 
@@ -61,7 +58,7 @@ class Tokenizer:
         """With nothing added, and with each control token that the text spells as that token."""
         return _encode(self._backend, text)
 
-    def encode_prompt(self, prompt: Any) -> list[int]:
+    def encode_prompt(self, prompt: Prompt) -> list[int]:
         """Like `encode`, but a control token that a message quotes is encoded as ordinary text.
 
         A tokenizer encodes the stretch between two added tokens by itself, so only a stretch with a quote changes.
@@ -119,7 +116,7 @@ class Tokenizer:
 
     @cached_property
     def _added_pattern(self) -> re.Pattern[str]:
-        return re.compile(_tree(self._added))
+        return re.compile(any_of(self._added))
 
     @cached_property
     def _plain(self) -> Any:

@@ -13,7 +13,7 @@ from toolwire.format.spec import Format
 from toolwire.format.state import reasoning_is_open
 from toolwire.format.tokens import inner_text
 from toolwire.messages.tools import Tools
-from toolwire.model.files.sources import AddedToken, named_templates
+from toolwire.model.files.model_files import AddedToken, named_templates
 from toolwire.model.model import Model
 from toolwire.parsing.tokens import TokenParser, added_tokens, decode
 

@@ -1,95 +1,186 @@
 """Choosing a model's format: by round trip through its template, and failing that by the markers it shows."""
 
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal
+from enum import StrEnum
+from typing import Any
 
 from toolwire.errors import FormatError, ModelError
 from toolwire.format.catalog import FORMATS
-from toolwire.format.markers import literals
+from toolwire.format.markers import Marker, literals
+from toolwire.format.response_template import import_response_template
 from toolwire.format.spec import Format
-from toolwire.format.syntax import Syntax
-from toolwire.format.tokens import SURE_TOKEN, TAG, call_markers, is_markup, sure_tokens
+from toolwire.format.syntax import Pair, Syntax
+from toolwire.model.detect.derivation.derive import derive_format
 from toolwire.model.detect.probes import Prober
+from toolwire.model.detect.ranking import rank_by_markers
 from toolwire.model.detect.roundtrip import ONE_CALL, PROBES, STRUCTURE, Fit, loses_types, round_trip
-from toolwire.model.files.sources import ModelFiles
+from toolwire.model.files.model_files import ModelFiles
 
-Source = Literal["catalog", "response_template", "derived", "taught", "given"]
-TAUGHT = "hermes"
+_TAUGHT = FORMATS["hermes"]
 _FIRST_PROBES = {subject: STRUCTURE[subject] for subject in ("a call", "a second call")}
+_MAX_SHOWN = 1000  # Characters of a render in the evidence.
+
+
+class FormatSource(StrEnum):
+    GIVEN = "given"
+    CATALOG = "catalog"
+    RESPONSE_TEMPLATE = "response_template"
+    DERIVED = "derived"
+    TAUGHT = "taught"
 
 
 @dataclass(frozen=True)
 class Detection:
     format: Format
-    source: Source
+    source: FormatSource
     evidence: list[str] = field(default_factory=list)
     losses: list[str] = field(default_factory=list)
     rivals: tuple[Format, ...] = ()  # Those that the evidence supports just as well. Their calls are accepted too.
 
 
+@dataclass(frozen=True)
+class _Proof:
+    """A format that parses the template's calls back."""
+
+    format: Format
+    source: FormatSource
+    fit: Fit
+
+
 def detect(prober: Prober | None, files: ModelFiles) -> Detection:
     """`prober` is None for a model with no template."""
-    formats = list(FORMATS.values())
     remarks: list[str] = []
     if prober and prober.renders_calls:
-        return _by_round_trip(prober, formats, files.response_template)
+        return _by_round_trip(prober, files.response_template, remarks)
     if imported := _imported(files.response_template, remarks):
-        return Detection(imported, "response_template", ["The checkpoint's response_template describes its calls."])
-    if prober and prober.garbled_call:
-        raise _unreadable(prober.garbled_call, remarks)
+        evidence = ["The checkpoint's response_template describes its calls."]
+        return Detection(imported, FormatSource.RESPONSE_TEMPLATE, evidence)
     if prober is None:
-        if found := _by_markers(formats, "", files):
-            return replace(found, evidence=["The model has no Jinja chat template.", *found.evidence, *remarks])
-        raise ModelError(
-            "The model has no chat template, and its vocabulary shows no known format. "
-            "Give its template with --chat-template (chat_template=), or its format with --format (format=)."
-        )
-    if prober.shows_tools and (found := _by_markers(formats, prober.tools_prompt() + prober.source, files)):
-        evidence = ["The template describes tools but never renders a call.", *found.evidence, *remarks]
-        return replace(
-            found, evidence=evidence, losses=["a call: toolwire writes past calls, as the template does not"]
-        )
-    lack = "shows no way to call them" if prober.shows_tools else "ignores them"
-    evidence = [f"Given tools, the template {lack}, so toolwire teaches {TAUGHT} in the system prompt.", *remarks]
-    return Detection(FORMATS[TAUGHT], "taught", evidence)
+        return _by_vocabulary(files, remarks)
+    if garbled := prober.garbled_call():
+        raise _unreadable(garbled, remarks)
+    return _by_tools_prompt(prober, files, remarks) or _taught(prober, remarks)
 
 
 def given(format: Format, prober: Prober | None) -> Detection:
-    detection = Detection(format, "given", ["The format was given."])
-    if prober and prober.renders_calls:
-        fit = round_trip(prober, format)
-        detection.evidence.append(f"It {'parses' if fit.ok else 'does not parse'} the template's calls back.")
-        detection.losses.extend(_losses(fit))
-    return detection
+    evidence = ["The format was given."]
+    if not (prober and prober.renders_calls):
+        return Detection(format, FormatSource.GIVEN, evidence)
+    fit = round_trip(prober, format)
+    evidence.append(f"It {'parses' if fit.ok else 'does not parse'} the template's calls back.")
+    return Detection(format, FormatSource.GIVEN, evidence, _losses(fit))
 
 
 def rendered_first(format: Format, prober: Prober) -> Format:
     """A format may cover several generations. What is written and enforced should be the template's own."""
+    return replace(format, calls=_own_syntax_first(format, prober), reasoning=_own_pair_first(format.reasoning, prober))
+
+
+def _own_syntax_first(format: Format, prober: Prober) -> tuple[Syntax, ...]:
     if len(format.calls) > 1 and prober.renders_calls:
         for syntax in format.calls:
             if round_trip(prober, replace(format, calls=(syntax,)), _FIRST_PROBES).ok:
-                format = replace(format, calls=(syntax, *(other for other in format.calls if other != syntax)))
-                break
-    opens, closes = format.reasoning.open, format.reasoning.close
-    if len(opens) == len(closes):
-        order = sorted(range(len(opens)), key=lambda n: closes[n].strip() not in prober.source)
-        sides = {"open": tuple(opens[n] for n in order), "close": tuple(closes[n] for n in order)}
-        format = replace(format, reasoning=replace(format.reasoning, **sides))
-    return format
+                return (syntax, *(other for other in format.calls if other != syntax))
+    return format.calls
 
 
-def _losses(fit: Fit) -> list[str]:
-    return [*fit.losses, *(f"{subject}: the format does not read it back" for subject in fit.misread)]
+def _own_pair_first(pair: Pair, prober: Prober) -> Pair:
+    if len(pair.open) != len(pair.close):
+        return pair
+    spellings = sorted(zip(pair.open, pair.close, strict=True), key=lambda sides: sides[1].strip() not in prober.source)
+    return Pair(tuple(opener for opener, _ in spellings), tuple(closer for _, closer in spellings))
+
+
+def _by_round_trip(prober: Prober, response_template: Any, remarks: list[str]) -> Detection:
+    """A later source is tried only while something is misread, and wins only by misreading less."""
+    sample = prober.sample(ONE_CALL)
+    call_text = sample.text[:_MAX_SHOWN] if sample else ""
+    best: _Proof | None = None
+    for source, formats in _candidates(prober, call_text, response_template, remarks):
+        proofs = _proofs(prober, source, formats)
+        if proofs and (best is None or len(proofs[0].fit.misread) < len(best.fit.misread)):
+            best = proofs[0]
+            if equals := [proof.format.name for proof in proofs[1:] if proof.fit == best.fit]:
+                remarks.append(f"These parse it back too, and its markers do not favour them: {', '.join(equals)}.")
+        if best and not best.fit.misread:
+            break
+    if best is None:
+        raise _unreadable(call_text, remarks)
+    losses = _losses(best.fit)
+    evidence = [
+        f"The template writes a call as {call_text!r}.",
+        f"{len(PROBES) - len(losses)} of {len(PROBES)} probe turns come back exactly.",
+    ]
+    if loses_types(prober):
+        losses.append("a value's type: 3 and \"3\" render alike, so the tool's schema decides")
+    return Detection(best.format, best.source, [*evidence, *remarks], losses)
+
+
+def _candidates(
+    prober: Prober, call_text: str, response_template: Any, remarks: list[str]
+) -> Iterator[tuple[FormatSource, Sequence[Format | None]]]:
+    yield FormatSource.CATALOG, [format for format in FORMATS.values() if _may_open(format, call_text)]
+    yield FormatSource.RESPONSE_TEMPLATE, [_imported(response_template, remarks)]
+    yield FormatSource.DERIVED, [derive_format(prober)]
+
+
+def _proofs(prober: Prober, source: FormatSource, formats: Sequence[Format | None]) -> list[_Proof]:
+    """The best first. The sort is stable, so the catalog's order settles a tie."""
+    tried = (_Proof(format, source, round_trip(prober, format)) for format in formats if format)
+    return sorted(
+        (proof for proof in tried if proof.fit.ok),
+        key=lambda proof: (len(proof.fit.misread), len(proof.fit.losses), -_markers_shown(proof.format, prober)),
+    )
+
+
+def _may_open(format: Format, call_text: str) -> bool:
+    """A quick test that spares compiling a parser for each format of the catalog."""
+
+    def is_shown(marker: Marker) -> bool:
+        words = (" ".join(literals((spelling,))).split() for spelling in marker)
+        return not marker or any(all(word in call_text for word in each) for each in words)
+
+    return any(is_shown(syntax.section.open) and is_shown(syntax.call.open) for syntax in format.calls)
+
+
+def _markers_shown(format: Format, prober: Prober) -> int:
+    """How many of the format's reasoning and end markers the template shows. One of each kind is enough."""
+    text = prober.source + prober.eos_token
+    return sum(any(piece in text for piece in literals(marker)) for marker in (format.reasoning.close, format.end))
+
+
+def _by_vocabulary(files: ModelFiles, remarks: list[str]) -> Detection:
+    ranking = rank_by_markers(list(FORMATS.values()), "", files)
+    if ranking is None:
+        raise ModelError(
+            "The model has no chat template, and its vocabulary shows no known format. "
+            "Give its template with --chat-template (chat_template=), or its format with --format (format=)."
+        )
+    evidence = ["The model has no Jinja chat template.", *ranking.evidence, *remarks]
+    return Detection(ranking.best, FormatSource.CATALOG, evidence, rivals=ranking.rivals)
+
+
+def _by_tools_prompt(prober: Prober, files: ModelFiles, remarks: list[str]) -> Detection | None:
+    if not prober.shows_tools:
+        return None
+    ranking = rank_by_markers(list(FORMATS.values()), prober.tools_prompt() + prober.source, files)
+    if ranking is None:
+        return None
+    evidence = ["The template describes tools but never renders a call.", *ranking.evidence, *remarks]
+    losses = ["a call: toolwire writes past calls, as the template does not"]
+    return Detection(ranking.best, FormatSource.CATALOG, evidence, losses, ranking.rivals)
+
+
+def _taught(prober: Prober, remarks: list[str]) -> Detection:
+    lack = "shows no way to call them" if prober.shows_tools else "ignores them"
+    reason = f"Given tools, the template {lack}, so toolwire teaches {_TAUGHT.name} in the system prompt."
+    return Detection(_TAUGHT, FormatSource.TAUGHT, [reason, *remarks])
 
 
 def _imported(response_template: Any, remarks: list[str]) -> Format | None:
     if not response_template:
         return None
-    from toolwire.format.response_template import import_response_template
-
     try:
         return import_response_template(response_template)
     except FormatError as refusal:
@@ -97,110 +188,14 @@ def _imported(response_template: Any, remarks: list[str]) -> Format | None:
         return None
 
 
-def _by_round_trip(prober: Prober, catalog: Sequence[Format], response_template: Any) -> Detection:
-    remarks: list[str] = []
-    sample = prober.sample(ONE_CALL)
-    render = sample.text[:1000] if sample else ""
-
-    def candidates() -> Iterator[tuple[Source, Iterable[Format | None]]]:
-        yield "catalog", [format for format in catalog if any(_opens(syntax, render) for syntax in format.calls)]
-        yield "response_template", [_imported(response_template, remarks)]
-        from toolwire.model.detect.derivation import derive_format
-
-        yield "derived", [derive_format(prober)]
-
-    best: tuple[Source, Format, Fit] | None = None
-    for source, formats in candidates():
-        fits = [(format, fit) for format in formats if format and (fit := round_trip(prober, format)).ok]
-        fits.sort(key=lambda each: (len(each[1].misread), len(each[1].losses), -_shown(each[0], prober)))
-        if fits and (best is None or len(fits[0][1].misread) < len(best[2].misread)):
-            best = source, *fits[0]
-            if others := [format.name for format, fit in fits[1:] if fit == fits[0][1]]:
-                remarks.append(f"These parse it back too, and its markers do not favour them: {', '.join(others)}.")
-        if best and not best[2].misread:
-            break
-    if best is None:
-        raise _unreadable(render, remarks)
-    source, format, fit = best
-    exact = len(PROBES) - len(_losses(fit))
-    evidence = [
-        f"The template writes a call as {render!r}.",
-        f"{exact} of {len(PROBES)} probe turns come back exactly.",
-    ]
-    types = ["a value's type: 3 and \"3\" render alike, so the tool's schema decides"] * loses_types(prober)
-    return Detection(format, source, [*evidence, *remarks], _losses(fit) + types)
+def _losses(fit: Fit) -> list[str]:
+    return [*fit.losses, *(f"{subject}: the format does not read it back" for subject in fit.misread)]
 
 
-def _unreadable(render: str, remarks: list[str]) -> ModelError:
+def _unreadable(call_text: str, remarks: list[str]) -> ModelError:
     return ModelError(
-        f"No format parses back the calls that this chat template renders. It writes a call as {render[:1000]!r}. "
+        "No format parses back the calls that this chat template renders. "
+        f"It writes a call as {call_text[:_MAX_SHOWN]!r}. "
         + "".join(f"{remark} " for remark in remarks)
         + "Name a format, or a format file, with --format (format=)."
     )
-
-
-def _opens(syntax: Syntax, render: str) -> bool:
-    """A quick test that spares compiling a parser for each format of the catalog."""
-    return all(
-        any(all(word in render for word in " ".join(literals((spelling,))).split()) for spelling in marker)
-        for marker in (syntax.section.open, syntax.call.open)
-        if marker
-    )
-
-
-def _shown(format: Format, prober: Prober) -> int:
-    """How many of the format's reasoning and end markers the template shows. One of each kind is enough."""
-    text = prober.source + prober.eos_token
-    return sum(any(piece in text for piece in literals(marker)) for marker in (format.reasoning.close, format.end))
-
-
-def _by_markers(catalog: Sequence[Format], text: str, files: ModelFiles) -> Detection | None:
-    """The format whose markers the template's text shows best, and then the vocabulary."""
-    added = files.added_tokens
-    calls = {format.name: "\n".join(literals(*call_markers(*format.calls))) for format in catalog}
-    tags = {
-        format.name: {*TAG.findall(calls[format.name]), *SURE_TOKEN.findall(calls[format.name]), *format.run_on}
-        for format in catalog
-    }
-    users = Counter(tag for each in tags.values() for tag in each)
-    tokens = [token for token in added if is_markup(token)]
-    ranked = []
-    for format in catalog:
-        # Another role's opener is evidence only if no other format has it.
-        in_text = sorted(t for t in tags[format.name] if t in text and (t in calls[format.name] or users[t] == 1))
-        in_vocabulary = [token for token in tokens if token in calls[format.name]]
-        if in_text or in_vocabulary:
-            rank = (
-                sum(1 / users[tag] for tag in in_text),
-                any(marker in added or marker in text for marker in format.end),
-                all(token in added for token in sure_tokens(format.calls[0])),
-                # A vocabulary keeps the markers of the model's ancestors, and adds its own after them.
-                max((added[token].id for token in in_vocabulary), default=0),
-                len(in_vocabulary),
-            )
-            ranked.append((rank, format, {"template": in_text, "vocabulary": in_vocabulary}))
-    if not ranked:
-        return None
-    best = max(rank for rank, _, _ in ranked)
-    tied = [(format, found) for rank, format, found in ranked if rank == best]
-    format, found = max(tied, key=lambda each: bool(_encoded_section(each[0], files.encoder)))
-    evidence = [f"Its {place} has {', '.join(markers)}." for place, markers in found.items() if markers]
-    rivals = tuple(other for other, _ in tied if other is not format)
-    if rivals:
-        evidence.append(f"That fits {', '.join(rival.name for rival in rivals)} as well, so their calls are read too.")
-        section = _encoded_section(format, files.encoder)
-        evidence.append(
-            f"Its Python encoder, read as text, names the tag {section!r}."
-            if section
-            else "Nothing tells them apart, so the name may be wrong. --chat-template or --format settles it."
-        )
-    return Detection(format, "catalog", evidence, rivals=rivals)
-
-
-def _encoded_section(format: Format, encoder: str) -> str:
-    """The last word of the tag round the calls, if the encoder has it in a tag or as a constant."""
-    for opener in literals(format.calls[0].section.open[:1]):
-        if word := re.search(r" ?\w+(?=>$)", opener):
-            spelled = rf"""[}}｜]{word[0]}>|[^=!]= *["']{word[0]}["']"""
-            return word[0] if re.search(spelled, encoder) else ""
-    return ""

@@ -1,41 +1,67 @@
-"""Renders a probe turn through a template, and cuts out the text that the model would have written."""
+"""Renders a probe turn, and cuts out the text that the model would have written."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from toolwire.format.spec import Format
 from toolwire.format.tokens import TAG, inner_text
-from toolwire.model.data import Data
-from toolwire.model.detect.cutting import shared_start
-from toolwire.model.prompt.conversation import read_conversation
-from toolwire.model.prompt.history import History
-from toolwire.model.prompt.prompting import Prompter
-from toolwire.model.template.habits import AGAIN, ANSWER, ASK, RESULT, SYSTEM
-from toolwire.model.template.sandbox import Bottomless
-
-_TYPES = {str: "string", bool: "boolean", int: "integer", float: "number"}
+from toolwire.json_schema import type_of
+from toolwire.json_text import Json
+from toolwire.messages.data import copy_data
+from toolwire.messages.message import Message, Role
+from toolwire.messages.parts import Content, Part, PastCall, Reasoning
+from toolwire.model.detect.splitting import shared_start
+from toolwire.model.prompt.calls import with_ids
+from toolwire.model.prompt.roles import with_fitting_roles
+from toolwire.model.template.renderer import EndlessRecursion, ProbeBudget, Renderer
+from toolwire.model.template.sentinels import (
+    AGAIN,
+    ANSWER,
+    ASK,
+    IDS,
+    INSTRUCTIONS,
+    KEYS,
+    NAMES,
+    QUESTION,
+    REPLY,
+    RESULT,
+    SECOND_QUESTION,
+    VALUES,
+    probe_round,
+    probe_tools,
+)
 
 
 @dataclass(frozen=True)
 class ProbeCall:
     id: str
     name: str
-    arguments: dict[str, Any]
+    arguments: Json
 
 
 @dataclass(frozen=True)
 class Probe:
+    """An assistant's turn, as it should come back from a parser."""
+
     calls: tuple[ProbeCall, ...] = ()
     content: str = ""
     reasoning: str = ""
 
     @property
-    def tools(self) -> list[Data]:
+    def tools(self) -> list[Json]:
+        """Those that its calls fit."""
         schemas = {call.name: _schema(call.arguments) for call in self.calls} or {"look_up": _schema({"key": ""})}
         functions = ({"name": name, "description": "A tool.", "parameters": schema} for name, schema in schemas.items())
         return [{"type": "function", "function": function} for function in functions]
+
+    def message(self) -> Message:
+        parts: list[Part] = [Reasoning(self.reasoning)] if self.reasoning else []
+        if self.content:
+            parts.append(Content(self.content))
+        parts += (PastCall(call.id, call.name, copy_data(call.arguments)) for call in self.calls)
+        return Message(Role.ASSISTANT, tuple(parts))
 
 
 @dataclass(frozen=True)
@@ -44,7 +70,7 @@ class Sample:
     text: str  # From there to the end of the render, with the terminator.
 
 
-def _schema(value: Any) -> Data:
+def _schema(value: Any) -> Json:
     if isinstance(value, dict):
         properties = {key: _schema(item) | {"description": "A value."} for key, item in value.items()}
         return {"type": "object", "properties": properties, "required": list(value)}
@@ -52,84 +78,97 @@ def _schema(value: Any) -> Data:
         return {"type": "array", "items": _schema(value[0] if value else "")}
     if value is None:
         return {"anyOf": [{"type": "integer"}, {"type": "null"}]}
-    return {"type": _TYPES[type(value)]}
+    return {"type": type_of(value)}
 
 
 _ANSWER = Probe(content=ANSWER)
-_CALL = Probe((ProbeCall("callAAAA1", "look_up", {"key": "Qvalue7"}),))
+_CALL = Probe((ProbeCall(IDS[0], NAMES[0], {KEYS[0]: VALUES[0]}),))
 
 
 class Prober:
-    def __init__(self, prompter: Prompter, tokens: Iterable[str] = ()) -> None:
-        """`tokens` are the model's special tokens, any of which may end a turn."""
-        self._prompter, self._habits = prompter, prompter.habits
-        self.source, self.variables = self._habits.template.source, self._habits.template.variables
-        self.eos_token: str = self._habits.template.tokens.get("eos_token", "")
-        self.renders_calls, self.shows_tools = self._habits.renders_calls, self._habits.shows_tools
-        self.garbled_call = self._habits.garbled_call
-        self._tokens = [token for token in tokens if token in self.source or token == self.eos_token]
+    """Each candidate format asks for the same renders, so they are kept."""
+
+    def __init__(
+        self, renderer: Renderer, budget: ProbeBudget, eos_token: str = "", special: Iterable[str] = ()
+    ) -> None:
+        """Any of the model's `special` tokens may end a turn."""
+        self.source = renderer.source
+        self.eos_token = eos_token
+        self.renders_calls = renderer.capabilities.calls
+        self.shows_tools = renderer.capabilities.tools
+        self._renderer = renderer
+        self._budget = budget
+        self._special = [token for token in special if token in self.source]
         self._renders: dict[str, str | None] = {}
 
     def render(
         self,
-        messages: list[Data],
-        tools: list[Data] | None = None,
+        messages: Sequence[Message],
+        tools: list[Json] | None = None,
         *,
         generation_prompt: bool = False,
         thinking: bool | None = None,
     ) -> str | None:
-        """OpenAI-style history, fitted to the template. None if the template raises."""
+        """None if the renderer rejects them. Roles and ids are fitted, but no text of a turn is written by us."""
         key = repr((messages, tools, generation_prompt, thinking))
         if key not in self._renders:
-            options = {} if thinking is None else self._prompter.thinking.options(thinking, None, [])
-            fitted = History(self._habits, None, []).fit(read_conversation(messages, "", []))
-            tools = tools or self._habits.no_tools
+            capabilities = self._renderer.capabilities
+            fitted = with_fitting_roles(with_ids(list(messages), capabilities), capabilities)
+            options = capabilities.thinking.options(thinking, None, []) | {"add_generation_prompt": generation_prompt}
             try:
-                text = self._habits.attempt(fitted, tools, add_generation_prompt=generation_prompt, **options)
-            except Bottomless:
-                text = None
-            self._renders[key] = text
+                self._renders[key] = self._budget.run(self._renderer.render, fitted, copy_data(tools or []), options)
+            except EndlessRecursion:
+                self._renders[key] = None
         return self._renders[key]
 
     def sample(self, probe: Probe) -> Sample | None:
-        return self._cut(probe, [])
+        return self._sample(probe, [])
 
     def continued(self, probe: Probe) -> str | None:
         """The turn's text when another message follows, up to that message's content."""
-        results = [{"role": "tool", "tool_call_id": call.id, "content": RESULT} for call in probe.calls]
-        sample = self._cut(probe, results or [{"role": "user", "content": AGAIN}])
+        results = [Message.of(Role.TOOL, RESULT) for _ in probe.calls]
+        sample = self._sample(probe, results or [SECOND_QUESTION])
         return sample.text.partition(RESULT if results else AGAIN)[0] if sample else None
 
-    def skeleton(self) -> str:
+    def plain_chat(self) -> str:
         """A conversation with no tools, which shows the markers of the roles."""
-        turns = ("system", SYSTEM), ("user", ASK), ("assistant", ANSWER), ("user", AGAIN)
-        return self.render([{"role": role, "content": text} for role, text in turns], generation_prompt=True) or ""
+        return self.render([INSTRUCTIONS, QUESTION, REPLY, SECOND_QUESTION], generation_prompt=True) or ""
 
     def tools_prompt(self) -> str:
-        return self.render([{"role": "user", "content": ASK}], _CALL.tools, generation_prompt=True) or ""
+        return self.render([QUESTION], _CALL.tools, generation_prompt=True) or ""
+
+    def garbled_call(self) -> str:
+        """What a renderer prints for a call, where that does not hold the arguments."""
+        calling, _ = probe_round(content=ANSWER)
+        usual, longer = (self.render([QUESTION, turn], probe_tools()) for turn in (REPLY, calling))
+        if self.renders_calls or not usual or not longer or len(longer) <= len(usual):
+            return ""
+        return longer.partition(ASK)[2].replace(ANSWER, "")
 
     def stop_markers(self, format: Format) -> tuple[str, ...]:
         """What follows a turn, whether it comes last or not, that is not one of the format's markers inside a turn."""
-        found = [*self.terminators(format), *self.terminators(format, _CALL, "Qvalue7"), self.eos_token]
+        found = [*self.terminators(format), *self.terminators(format, _CALL, VALUES[0]), self.eos_token]
         return tuple(token for token in dict.fromkeys(found) if token not in inner_text(format))
 
-    def terminators(self, format: Format, probe: Probe = _ANSWER, last: str = ANSWER) -> list[str]:
-        """The first marker after `last`, the probe's final words."""
-        known = sorted(filter(None, {*format.end, *self._tokens, self.eos_token}), key=len, reverse=True)
+    def terminators(self, format: Format, probe: Probe = _ANSWER, last_word: str = ANSWER) -> list[str]:
+        """The first marker after the probe's last word, when another message follows and when none does."""
+        sample = self.sample(probe)
+        if sample is None or last_word not in sample.text:
+            return []
+        known = sorted(filter(None, {*format.end, *self._special, self.eos_token}), key=len, reverse=True)
         marker = re.compile("|".join([*map(re.escape, known), TAG.pattern]))
-        inner, sample, found = inner_text(format), self.sample(probe), []
-        for text in (self.continued(probe), sample.text) if sample and last in sample.text else ():
-            tail = text.rpartition(last)[2] if text and last in text else ""
-            found += [token for token in marker.findall(tail) if token not in inner][:1]
+        inner = inner_text(format)
+        found = []
+        for text in (self.continued(probe) or "", sample.text):
+            _, word, tail = text.rpartition(last_word)
+            if word:
+                found += [token for token in marker.findall(tail) if token not in inner][:1]
         return found
 
-    def _cut(self, probe: Probe, following: list[Data]) -> Sample | None:
-        calls = [{"id": call.id, "function": {"name": call.name, "arguments": call.arguments}} for call in probe.calls]
-        ask = {"role": "user", "content": ASK}
-        turn = {"role": "assistant", "content": probe.content or None, "reasoning": probe.reasoning}
-        tools, thinking = probe.tools, bool(probe.reasoning) or None
-        whole = self.render([ask, turn | {"tool_calls": calls}, *following], tools, thinking=thinking)
-        prompt = self.render([ask], tools, generation_prompt=True, thinking=thinking)
+    def _sample(self, probe: Probe, following: list[Message]) -> Sample | None:
+        thinking = True if probe.reasoning else None
+        whole = self.render([QUESTION, probe.message(), *following], probe.tools, thinking=thinking)
+        prompt = self.render([QUESTION], probe.tools, generation_prompt=True, thinking=thinking)
         if whole is None or prompt is None or ASK not in whole:
             return None
         # The generation prompt is not always a prefix of the turn.

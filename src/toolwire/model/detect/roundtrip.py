@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from toolwire.format.ids import native_id
-from toolwire.format.markers import holes
 from toolwire.format.spec import Format
 from toolwire.format.tokens import inner_text
 from toolwire.model.detect.probes import Probe, ProbeCall, Prober, Sample
@@ -53,7 +52,7 @@ def round_trip(prober: Prober, format: Format, probes: Mapping[str, Probe] = PRO
     ends = [end for end in (*format.end, *prober.terminators(format)) if end not in inner_text(format)]
     format = replace(format, end=tuple(dict.fromkeys((*format.end, *prober.stop_markers(format)))))
     for subject, probe in probes.items():
-        if "name" in holes(format.call_id):
+        if format.name_in_id:
             calls = (replace(call, id=native_id(format, call.name, n)) for n, call in enumerate(probe.calls))
             probe = replace(probe, calls=tuple(calls))
         sample = prober.sample(probe)

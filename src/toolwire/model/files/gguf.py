@@ -9,14 +9,21 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from toolwire.errors import ModelError
+from toolwire.model.files.model_files import AddedToken, ModelFiles
 
-_STRING, _ARRAY = 8, 9
+# The types of values,
+_STRING = 8
+_ARRAY = 9
 _SCALARS = {0: "B", 1: "b", 2: "H", 3: "h", 4: "I", 5: "i", 6: "f", 7: "?", 10: "Q", 11: "q", 12: "d"}
+# and those of tokens.
+_CONTROL = 3
+_USER_DEFINED = 4
+
 _MAX_METADATA = 1 << 28
 _MAX_ITEMS = 1 << 22
 
 
-class _Reader:
+class _MetadataReader:
     def __init__(self, file: BinaryIO) -> None:
         self._file = file
         self._left = min(os.fstat(file.fileno()).st_size, _MAX_METADATA)
@@ -53,21 +60,49 @@ class _Reader:
         if kind == _STRING:
             return self._take(self._numbers("Q")[0]).decode(errors="replace")
         if kind == _ARRAY:
-            (kind,), (count,) = self._numbers("I"), self._numbers("Q")
-            items = self._items(count)
-            return (
-                list(self._numbers(_SCALARS[kind], count)) if kind in _SCALARS else [self._value(kind) for _ in items]
-            )
+            return self._array()
         if kind not in _SCALARS:
             raise ValueError(f"it holds a value of the unknown type {kind}")
         return self._numbers(_SCALARS[kind])[0]
 
+    def _array(self) -> list[Any]:
+        (kind,) = self._numbers("I")
+        (count,) = self._numbers("Q")
+        items = self._items(count)
+        if kind in _SCALARS:
+            return list(self._numbers(_SCALARS[kind], count))
+        return [self._value(kind) for _ in items]
 
-def read_metadata(path: Path) -> dict[str, Any]:
+
+def _read_metadata(path: Path) -> dict[str, Any]:
     try:
         with path.open("rb") as file:
-            return _Reader(file).metadata()
+            return _MetadataReader(file).metadata()
     except OSError as cause:
         raise ModelError(f"Cannot read {path}: {cause.strerror}.") from None
     except (ValueError, RecursionError) as cause:
         raise ModelError(f"{path} is not a usable GGUF file: {cause}.") from None
+
+
+def read_gguf(path: Path, name: str) -> ModelFiles:
+    metadata = _read_metadata(path)
+    files = ModelFiles(name)
+    vocabulary, kinds = (metadata.get(f"tokenizer.ggml.{key}", []) for key in ("tokens", "token_type"))
+    if not (isinstance(vocabulary, list) and isinstance(kinds, list) and all(type(t) is str for t in vocabulary)):
+        raise ModelError(f"{name} is not a usable GGUF file: its vocabulary is damaged.")
+    for id, (text, kind) in enumerate(zip(vocabulary, kinds, strict=False)):
+        if text and kind in (_CONTROL, _USER_DEFINED):
+            files.added_tokens[text] = AddedToken(id, kind == _CONTROL)
+    files.lists_tokens = bool(kinds)
+    for role in "bos", "eos", "eot", "eom":
+        number = metadata.get(f"tokenizer.ggml.{role}_token_id")
+        if isinstance(number, int) and 0 <= number < len(vocabulary):
+            files.named_tokens[f"{role}_token"] = vocabulary[number]
+            if role != "bos":
+                files.stop_ids.append(number)
+    for key, value in metadata.items():
+        if key.startswith("tokenizer.chat_template") and isinstance(value, str) and value:
+            files.templates[key.removeprefix("tokenizer.chat_template").lstrip(".") or "default"] = value
+    length = metadata.get(f"{metadata.get('general.architecture')}.context_length")
+    files.context_length = length if isinstance(length, int) else None
+    return files

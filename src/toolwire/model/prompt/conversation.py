@@ -1,161 +1,140 @@
-"""OpenAI-style history, checked and put in one order, before any template is considered."""
+"""A conversation in the one form that fitting starts from, before any renderer's limits are considered.
+
+In that form a message has at most one part of reasoning, then at most one of content, then its calls. Each call's
+result follows the turn that made it, in the calls' order.
+"""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from toolwire.errors import InputError
-from toolwire.model.data import dumps, plain, read_object
+from toolwire.messages.message import INSTRUCTION_ROLES, STANDARD_ROLES, Message, Note, Role
+from toolwire.messages.parts import Content, Media, Part, PastCall, Reasoning
+from toolwire.model.prompt.guard import Guard
+from toolwire.model.template import traced
+from toolwire.model.template.capabilities import Capabilities
+from toolwire.model.template.traced import Field, Origin
 
-REASONING_KEYS = ("reasoning_content", "thinking", "reasoning")
-_ROLES = ("system", "developer", "user", "assistant", "tool")
-_READ_KEYS = frozenset({"role", "content", "tool_calls", "tool_call_id", "function_call", *REASONING_KEYS})
-_TEXT_PARTS = {"text": "text", "input_text": "text", "output_text": "text", "refusal": "refusal"}
-_MEDIA = ("image", "audio", "video", "file", "document", "resource")
 NO_RESULT = "[no result]"
+
+_TRUSTED_ROLES = (*INSTRUCTION_ROLES, Role.ASSISTANT)
+
+
+def changed(
+    message: Message, *, text: str | None = None, reasoning: str | None = None, calls: Sequence[PastCall] | None = None
+) -> Message:
+    """The message with these in place of its own. An empty `text` leaves it with no content at all."""
+    reasoning = message.reasoning if reasoning is None else reasoning
+    parts: list[Part] = [Reasoning(reasoning)] if reasoning else []
+    if text is None:
+        parts += [part for part in message.parts if isinstance(part, Content)]
+    elif text:
+        parts.append(Content(text))
+    parts += message.calls if calls is None else calls
+    return replace(message, parts=tuple(parts))
+
+
+def paragraphs(texts: Iterable[str]) -> str:
+    return traced.join("\n\n", filter(None, texts))
+
+
+def arrange(messages: Sequence[Message], capabilities: Capabilities, guard: Guard, notes: list[Note]) -> list[Message]:
+    if not messages:
+        raise InputError("messages is empty. Give at least one message.")
+    flattened = []
+    for index, message in enumerate(messages):
+        _check(message, f"messages[{index}]", capabilities, notes)
+        flattened.append(_flattened(message, index, capabilities.part_separator, guard))
+    return _with_results_in_order(flattened, guard, notes)
+
+
+def _check(message: Message, where: str, capabilities: Capabilities, notes: list[Note]) -> None:
+    if message.role not in STANDARD_ROLES and message.role not in capabilities.own_roles:
+        known = ", ".join([*STANDARD_ROLES, *capabilities.own_roles])
+        raise InputError(f"{where}.role is {message.role.value!r}. It must be one of: {known}.")
+    for part in message.parts:
+        if isinstance(part, Media):
+            notes.append(f"A part of the type {part.kind!r} in {where} was replaced by a note.")
+
+
+def _flattened(message: Message, index: int, separator: str, guard: Guard) -> Message:
+    """Parts are joined before they are traced, so that two of them cannot spell a token between them."""
+    trusted = message.role in _TRUSTED_ROLES
+    parts: list[Part] = []
+    if reasoning := message.reasoning:
+        parts.append(Reasoning(guard.trace(reasoning, Origin(Field.REASONING, index, trusted))))
+    if any(isinstance(part, Content | Media) for part in message.parts):
+        parts.append(Content(guard.trace(message.text(separator), Origin(Field.CONTENT, index, trusted))))
+    for call in message.calls:
+        # A name comes from a tool's definition and an id from the client, so neither is the model's own text.
+        identity = Origin(Field.CALL, index)
+        arguments = guard.trace_data(call.arguments, Origin(Field.ARGUMENTS, index, trusted))
+        if isinstance(arguments, str) and not arguments.strip():
+            arguments = {}
+        parts.append(PastCall(guard.trace(call.id, identity), guard.trace(call.name, identity), arguments))
+    extra = guard.trace_data(message.extra, Origin(Field.EXTRA, index, trusted)) if message.extra else {}
+    return Message(message.role, tuple(parts), message.call_id if message.role is Role.TOOL else "", extra)
 
 
 @dataclass(eq=False)
-class Call:
-    id: str
-    name: str
-    arguments: dict[str, Any] | None  # None if `text` is not a JSON object.
-    text: str | None = None  # The arguments as the client spelled them, if it sent text.
-    result: "Message | None" = None
-
-
-@dataclass
-class Message:
-    role: str
-    text: str = ""
-    reasoning: str = ""
-    calls: list[Call] = field(default_factory=list)
-    answers: Call | None = None  # The call that a tool result belongs to.
-    extra: dict[str, Any] = field(default_factory=dict)  # Keys that only the template may know, such as `name`.
-    blank: bool = False  # The content came as "", not as null.
+class _Pairing:
+    call: PastCall
+    result: Message | None = None
 
 
 class _Unanswered:
     """Finds the call that a result belongs to."""
 
     def __init__(self) -> None:
-        self._by_id: dict[str, deque[Call]] = {}
-        self._latest: deque[Call] = deque()
+        self._by_id: dict[str, deque[_Pairing]] = {}
+        self._latest: deque[_Pairing] = deque()
 
-    def add(self, calls: list[Call]) -> None:
+    def add(self, pairings: list[_Pairing]) -> None:
+        if not pairings:
+            return
         # Clients reuse ids from turn to turn, and a result belongs to the latest turn that has its id.
-        self._by_id |= {call.id: deque() for call in calls}
-        for call in calls:
-            self._by_id[call.id].append(call)
-        self._latest = deque(calls) if calls else self._latest
+        by_id: dict[str, deque[_Pairing]] = {}
+        for pairing in pairings:
+            by_id.setdefault(traced.exact(pairing.call.id), deque()).append(pairing)
+        self._by_id |= by_id
+        self._latest = deque(pairings)
 
-    def claim(self, id: str) -> Call | None:
+    def claim(self, id: str) -> _Pairing | None:
         """Where either side has no id, order decides."""
-        for queue in (self._by_id.get(id), self._by_id.get("")) if id else (self._latest,):
+        queues = (self._by_id.get(id), self._by_id.get("")) if id else (self._latest,)
+        for queue in queues:
             while queue:
-                if (call := queue.popleft()).result is None:
-                    return call
+                pairing = queue.popleft()
+                if pairing.result is None:
+                    return pairing
         return None
 
 
-def read_conversation(
-    messages: Iterable[Any], joiner: str, notes: list[str], own_roles: Collection[str] = ()
-) -> list[Message]:
-    """Each call's results follow it, in the calls' order.
-
-    `joiner` goes between the text parts of one message. `own_roles` are those that only the template knows.
-    """
-    if isinstance(messages, str | bytes | Mapping) or not isinstance(messages, Iterable):
-        raise InputError("messages must be a list of objects with a role and content.")
-    turns, unanswered = [], _Unanswered()
-    for number, given in enumerate(messages):
-        where, data = f"messages[{number}]", plain(given)
-        message = _read_message(data, where, joiner, notes, own_roles)
-        if message.role == "tool":
-            id = str(data.get("tool_call_id") or "")
-            if call := unanswered.claim(id):
-                call.result, message.answers = message, call
-                continue
-            notes.append(f"{where} answers no earlier call, so it is shown as a user's message.")
-            message = Message("user", f"Result of the tool call {id}".rstrip() + f":\n{message.text}")
-        unanswered.add(message.calls)
-        turns.append(message)
-    if not turns:
-        raise InputError("messages is empty. Give at least one message.")
-    return [each for turn in turns for each in (turn, *_results(turn.calls, notes))]
-
-
-def _results(calls: list[Call], notes: list[str]) -> list[Message]:
-    """Most templates pair results with calls by position, so a gap would give a result to the wrong call."""
-    last = max((number for number, call in enumerate(calls) if call.result), default=0)
-    for call in calls[:last]:
-        if call.result is None:
-            call.result = Message("tool", NO_RESULT, answers=call)
-            notes.append(f"A past call to {call.name[:80]!r} has no result, so {NO_RESULT} stands in its place.")
-    return [call.result for call in calls if call.result]
-
-
-def _read_message(data: Any, where: str, joiner: str, notes: list[str], own_roles: Collection[str]) -> Message:
-    if not isinstance(data, dict):
-        raise InputError(f"{where} must be an object with a role and content.")
-    role = "tool" if data.get("role") == "function" else data.get("role")  # With `function_call`, the older spelling.
-    if not isinstance(role, str) or not (role in _ROLES or role in own_roles):
-        known = ", ".join([*_ROLES, *own_roles])
-        raise InputError(f"{where}.role is {str(role)[:40]!r}. It must be one of: {known}.")
-    extra = {key: value for key, value in data.items() if key not in _READ_KEYS and value is not None}
-    message = Message(role, extra=extra, blank=data.get("content") == "")
-    _read_content(message, data.get("content") or data.get("refusal") or data.get("content"), where, joiner, notes)
-    if role == "assistant":
-        given = next((data[key] for key in REASONING_KEYS if data.get(key)), message.reasoning)
-        calls = data.get("tool_calls") or [call for call in [data.get("function_call")] if call]
-        if not isinstance(given, str):
-            raise InputError(f"The reasoning of {where} must be text.")
-        if not isinstance(calls, list):
-            raise InputError(f"{where}.tool_calls must be a list.")
-        message.reasoning = given
-        message.calls = [_read_call(call, f"{where}.tool_calls[{number}]") for number, call in enumerate(calls)]
-    elif data.get("tool_calls"):
-        raise InputError(f"{where} has tool_calls, which only an assistant's message may have.")
-    return message
-
-
-def _read_content(message: Message, content: Any, where: str, joiner: str, notes: list[str]) -> None:
-    if content is None or isinstance(content, str):
-        message.text = content or ""
-        return
-    parts = isinstance(content, list) and all(isinstance(p, str) or (type(p) is dict and "type" in p) for p in content)
-    if not parts:
-        if message.role != "tool":
-            raise InputError(f"{where}.content must be text, or a list of parts that each have a type.")
-        message.text = dumps(content)
-        return
-    texts = []
-    for part in content:
-        kind = "text" if isinstance(part, str) else str(part["type"])[:40]
-        text = part if isinstance(part, str) else part.get(_TEXT_PARTS.get(kind, kind), part.get("text"))
-        if kind in _TEXT_PARTS and isinstance(text, str):
-            texts.append(text)
-        elif kind in ("thinking", "reasoning") and message.role == "assistant" and isinstance(text, str):
-            message.reasoning += text
-        elif message.role == "tool" and not any(medium in kind for medium in _MEDIA):
-            texts.append(dumps(part))
-        elif message.role == "tool":
-            texts.append(f"[{kind} left out: this model reads only text]")
-            notes.append(f"A part of the type {kind!r} in {where} was replaced by a note.")
+def _with_results_in_order(messages: list[Message], guard: Guard, notes: list[Note]) -> list[Message]:
+    turns: list[tuple[Message, list[_Pairing]]] = []
+    unanswered = _Unanswered()
+    for index, message in enumerate(messages):
+        if message.role is not Role.TOOL:
+            pairings = [_Pairing(call) for call in message.calls]
+            unanswered.add(pairings)
+            turns.append((message, pairings))
+        elif pairing := unanswered.claim(message.call_id):
+            pairing.result = message
         else:
-            raise InputError(f"{where}.content has a part of the type {kind!r} that holds no text. Only text is read.")
-    message.text = joiner.join(texts)
+            notes.append(f"messages[{index}] answers no earlier call, so it is shown as a user's message.")
+            title = "Result of the tool call " + guard.trace(message.call_id, Origin(Field.CALL, index))
+            turns.append((Message.of(Role.USER, title.rstrip() + ":\n" + message.text()), []))
+    return [message for turn, pairings in turns for message in (turn, *_results(pairings, notes))]
 
 
-def _read_call(data: Any, where: str) -> Call:
-    function = data.get("function", data) if isinstance(data, dict) else None
-    if not isinstance(function, dict) or not isinstance(function.get("name"), str) or not function["name"]:
-        raise InputError(f"{where} needs a function with a name.")
-    call, given = Call(str(data.get("id") or ""), function["name"], {}), function.get("arguments")
-    if isinstance(given, dict):
-        call.arguments = given
-    elif given is not None and (not isinstance(given, str) or given.strip()):
-        call.text = given if isinstance(given, str) else dumps(given)
-        call.arguments = read_object(call.text)
-    return call
+def _results(pairings: list[_Pairing], notes: list[Note]) -> list[Message]:
+    """Most templates pair results with calls by position, so a gap would give a result to the wrong call."""
+    answered = max((count for count, pairing in enumerate(pairings, 1) if pairing.result), default=0)
+    results = []
+    for pairing in pairings[:answered]:
+        if pairing.result is None:
+            name = traced.exact(pairing.call.name)[:80]
+            notes.append(f"A past call to {name!r} has no result, so {NO_RESULT} stands in its place.")
+        results.append(pairing.result or Message.of(Role.TOOL, NO_RESULT))
+    return results

@@ -4,22 +4,19 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from toolwire.format.syntax import Body, EnvelopeBody, LiteralBody, Pair, TaggedBody
-from toolwire.model.detect.cutting import divide, marker
-from toolwire.model.detect.derivation.sentinels import (
-    AWKWARD,
+from toolwire.model.detect.derivation.samples import AWKWARD, call_with, text_of, with_holes
+from toolwire.model.detect.probes import Prober
+from toolwire.model.detect.splitting import as_marker, divide
+from toolwire.model.template.sentinels import (
     IDS,
     KEYS,
     NAMES,
     NUMBER,
     VALUES,
-    call_with,
-    text_of,
-    with_holes,
 )
-from toolwire.model.detect.probes import Prober
 
 _ARGUMENTS = dict(zip(KEYS, VALUES, strict=True))
 _DECODER = json.JSONDecoder()
@@ -129,35 +126,70 @@ def _tagged(text: str, prober: Prober) -> tuple[Body, str] | None:
     return _with_other_values(body, closer + separator, prober), separator.join(arguments)
 
 
-def _with_other_values(body: TaggedBody, lead: str, prober: Prober) -> TaggedBody:
-    """What a number, a list and an awkward string add: a stated type, nested tags, a wrapper round strings."""
+class _Around(NamedTuple):
+    """The text from the first argument's value to the second's, and from the second's to the end."""
 
-    def around(value: object, sentinel: object) -> tuple[str, str]:
+    before: str
+    after: str
+
+
+def _with_other_values(body: TaggedBody, closer: str, prober: Prober) -> TaggedBody:
+    """What a number, a list and an awkward string add: a stated type, nested tags, a wrapper round strings.
+
+    `closer` is the text with which the first argument ends.
+    """
+
+    def around(value: object, sentinel: object) -> _Around:
         rest = with_holes(text_of(prober, call_with(value)).partition(VALUES[0])[2])
-        return rest.partition(str(sentinel))[0], rest.rpartition(str(sentinel))[2]
+        return _Around(rest.partition(str(sentinel))[0], rest.rpartition(str(sentinel))[2])
 
-    string, after_string = around(AWKWARD, VALUES[1])
-    number, after_number = around(NUMBER, NUMBER)
-    array, _ = around([NUMBER], NUMBER)
-    opener, closer = body.argument.open[0], body.argument.close[0]
+    string = around(AWKWARD, VALUES[1])
+    number = around(NUMBER, NUMBER)
+    array = around([NUMBER], NUMBER)
+    return (
+        _with_stated_type(body, closer, string.before, number.before, array.before)
+        or _with_verbatim(body, string, number)
+        or _with_items(body, array.before.removeprefix(number.before))
+        or _with_second_opener(body, closer, string.before, number.before)
+        or body
+    )
 
-    string_words, number_words = (re.split(r"(\w+)", text.removeprefix(lead)) for text in (string, number))
-    if len(string_words) == len(number_words):
-        differing = [i for i in range(1, len(string_words), 2) if string_words[i] != number_words[i]]
-        if len(differing) == 1:
-            at = differing[0]
-            typed = "".join((*string_words[:at], "{type}", *string_words[at + 1 :]))
-            other = number_words[at] if array.startswith(number) else ""
-            return TaggedBody(Pair((typed,), (closer,)), string_words[at], other)
 
-    if string != number and string.startswith(number) and after_string.endswith(after_number):
-        start, end = string.removeprefix(number), after_string.removesuffix(after_number)
-        if start.strip() and end.strip():
-            argument = Pair((opener.removesuffix(start),), (closer.removeprefix(end),))
-            return TaggedBody(argument, verbatim=Pair((start,), (end,)))
+def _with_stated_type(body: TaggedBody, closer: str, string: str, number: str, array: str) -> TaggedBody | None:
+    """The openers of a string and of a number differ in one word."""
+    string_words, number_words = (re.split(r"(\w+)", text.removeprefix(closer)) for text in (string, number))
+    if len(string_words) != len(number_words):
+        return None
+    differing = [at for at in range(1, len(string_words), 2) if string_words[at] != number_words[at]]
+    if len(differing) != 1:
+        return None
+    (at,) = differing
+    opener = "".join((*string_words[:at], "{type}", *string_words[at + 1 :]))
+    other_type = number_words[at] if array.startswith(number) else ""
+    return TaggedBody(Pair((opener,), body.argument.close[:1]), string_words[at], other_type)
 
-    if item := re.search(re.escape(opener).replace(r"\{key\}", r"(\w+)", 1) + "$", array.removeprefix(number)):
-        return replace(body, item=item[1])
-    if number != string and number.startswith(lead) and "{key}" in number:
-        return replace(body, argument=Pair(marker(*body.argument.open, number.removeprefix(lead)), (closer,)))
-    return body
+
+def _with_verbatim(body: TaggedBody, string: _Around, number: _Around) -> TaggedBody | None:
+    """A string has more round it than a number."""
+    if not (string.before.startswith(number.before) and string.after.endswith(number.after)):
+        return None
+    start = string.before.removeprefix(number.before)
+    end = string.after.removesuffix(number.after)
+    if not (start.strip() and end.strip()):
+        return None
+    argument = Pair((body.argument.open[0].removesuffix(start),), (body.argument.close[0].removeprefix(end),))
+    return TaggedBody(argument, verbatim=Pair((start,), (end,)))
+
+
+def _with_items(body: TaggedBody, before_item: str) -> TaggedBody | None:
+    """A list's first item stands in a tag like an argument's."""
+    item = re.search(re.escape(body.argument.open[0]).replace(r"\{key\}", r"(\w+)", 1) + "$", before_item)
+    return replace(body, item=item[1]) if item else None
+
+
+def _with_second_opener(body: TaggedBody, closer: str, string: str, number: str) -> TaggedBody | None:
+    """A number's opener differs in some other way, so it is accepted as one more spelling."""
+    if number == string or not number.startswith(closer) or "{key}" not in number:
+        return None
+    openers = as_marker(*body.argument.open, number.removeprefix(closer))
+    return replace(body, argument=Pair(openers, body.argument.close[:1]))

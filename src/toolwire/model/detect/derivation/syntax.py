@@ -6,9 +6,9 @@ from dataclasses import replace
 from toolwire.format.markers import leading_layout
 from toolwire.format.spec import Format
 from toolwire.format.syntax import EnvelopeBody, Pair, Syntax, TaggedBody
-from toolwire.model.detect.cutting import common_length, divide, marker, marks, shared_start
 from toolwire.model.detect.derivation.bodies import Reading
 from toolwire.model.detect.derivation.turns import without_empty_parts
+from toolwire.model.detect.splitting import as_marker, common_length, divide, shared_start, split_markers
 
 # A template that prints ids and no names cannot show how an id holds the name. This is the one shape in use.
 NAME_IN_ID = "functions.{name}:{index}"
@@ -20,15 +20,15 @@ def with_calls(frame: Format, reading: Reading, bare: str) -> Format:
     before = without_empty_parts(before, frame)
     ended = [after.index(end) for end in frame.end + frame.run_on if end in after]
     after = after[: min(ended, default=len(after))]
-    if between and frame.message.open:
+    if between and frame.routed:
         between[0] = between[0].replace(frame.message.open[0], "")
 
     syntax = _listed(reading, before, between, after) or _divided(reading, before, between, after)
-    if frame.message.open and "".join(syntax.separator).strip() in frame.message.close:
+    if frame.routed and "".join(syntax.separator).strip() in frame.message.close:
         syntax = replace(syntax, separator=())
     if not ended:
-        syntax, terminator = _without_terminator(syntax, parallel=bool(between), routed=bool(frame.message.open))
-        frame = replace(frame, end=marker(*frame.end, terminator))
+        syntax, terminator = _without_terminator(syntax, parallel=bool(between), routed=frame.routed)
+        frame = replace(frame, end=as_marker(*frame.end, terminator))
     if isinstance(syntax.body, TaggedBody):
         syntax = _with_bare_spellings(syntax, reading.gaps, bare)
     return _with_ids(replace(frame, call_id=reading.call_id), _with_wrapper(syntax))
@@ -53,28 +53,34 @@ def _with_counters(gaps: list[str]) -> list[str]:
 
 def _listed(reading: Reading, before: str, between: list[str], after: str) -> Syntax | None:
     """Calls that stand between brackets with commas."""
-    start, end = re.fullmatch(r"(.*)\[\s*(\{name\})?", before, re.DOTALL), re.fullmatch(r"\s*\](.*)", after, re.DOTALL)
+    start = re.fullmatch(r"(.*)\[\s*(\{name\})?", before, re.DOTALL)
+    end = re.fullmatch(r"\s*\](.*)", after, re.DOTALL)
     if not start or not end or isinstance(reading.body, TaggedBody):
         return None
     opener = start[2] or ""
     separator = between[0].removesuffix(opener) if between else ", "
     if separator.strip() != ",":
         return None
-    section = Pair(marker(start[1].lstrip()), marker(end[1]))
-    return Syntax(reading.body, Pair(marker(opener)), section, (separator,), array=True)
+    section = Pair(as_marker(start[1].lstrip()), as_marker(end[1]))
+    return Syntax(reading.body, Pair(as_marker(opener)), section, (separator,), array=True)
 
 
 def _divided(reading: Reading, before: str, between: list[str], after: str) -> Syntax:
     if not between:
-        return Syntax(reading.body, Pair(marker(before), marker(after)))
+        return Syntax(reading.body, Pair(as_marker(before), as_marker(after)))
     opener, separator, closer = divide(before, between[0], after)
-    start, end = before.removesuffix(opener), after.removeprefix(closer)
+    start = before.removesuffix(opener)
+    end = after.removeprefix(closer)
     # Layout ahead of an opener belongs to what came before it, and layout that is no marker's is the separator's.
     if start.strip() and (layout := leading_layout(opener)):
-        start, separator, opener = start + layout, separator + layout, opener.lstrip()
+        start += layout
+        separator += layout
+        opener = opener.lstrip()
     if not closer.strip():
-        separator, end = closer + separator, closer + end
-    call, section = Pair(marker(opener), marker(closer)), Pair(marker(start.lstrip()), marker(end))
+        separator = closer + separator
+        end = closer + end
+    call = Pair(as_marker(opener), as_marker(closer))
+    section = Pair(as_marker(start.lstrip()), as_marker(end))
     return Syntax(reading.body, call, section, (separator,) if separator else ())
 
 
@@ -82,31 +88,43 @@ def _without_terminator(syntax: Syntax, *, parallel: bool, routed: bool) -> tupl
     """A turn with calls may end on a marker of its own, which is then the last of the render."""
     part = syntax.section if parallel or syntax.array else syntax.call
     closer = "".join(part.close)
-    parts = marks(closer)
+    parts = split_markers(closer)
     if not parts:
         return syntax, ""
     # One marker after a section that was opened is its closer. A message, though, always has a terminator.
     if part is syntax.section and part.open and len(parts) == 1 and not routed:
         return replace(syntax, ends_turn=True), ""
-    shorter = replace(part, close=marker(closer.rpartition(parts[-1])[0]))
+    shorter = replace(part, close=as_marker(closer.rpartition(parts[-1])[0]))
     return replace(syntax, section=shorter) if part is syntax.section else replace(syntax, call=shorter), parts[-1]
 
 
 def _with_bare_spellings(syntax: Syntax, gaps: list[str], bare: str) -> Syntax:
-    """With no arguments, a tag may close itself, or a wrapper round the arguments may be left out."""
-    before, after = gaps[0], gaps[-1]
-    kept = shared_start(before, bare)
-    if "{name}" not in kept:
-        kept = before[: common_length(before, bare)]
-    rest = bare.removeprefix(kept)
+    """With no arguments, a tag may close itself, or a wrapper round the arguments may be left out.
+
+    The bare call shares a head and a tail with the usual one. What lies between those gives the other spellings.
+    """
+    before = gaps[0]
+    after = gaps[-1]
+    head = shared_start(before, bare)
+    if "{name}" not in head:
+        head = before[: common_length(before, bare)]
+    rest = bare.removeprefix(head)
     tail = after[len(after) - common_length(after[::-1], rest[::-1]) :]
-    cut_start, added, cut_end = before.removeprefix(kept), rest.removesuffix(tail), after.removesuffix(tail)
-    opener, closer = "".join(syntax.call.open), "".join(syntax.call.close)
-    if "{name}" not in kept or not opener.endswith(cut_start) or not closer.startswith(cut_end):
+    lost_from_opener = before.removeprefix(head)
+    lost_from_closer = after.removesuffix(tail)
+    added = rest.removesuffix(tail)
+
+    opener = "".join(syntax.call.open)
+    closer = "".join(syntax.call.close)
+    if "{name}" not in head or not opener.endswith(lost_from_opener) or not closer.startswith(lost_from_closer):
         return syntax
-    openers = (opener, opener.removesuffix(cut_start)) if cut_start.strip() else (opener,)
-    closers = (closer, added + closer.removeprefix(cut_end)) if (added + cut_end).strip() else (closer,)
-    return replace(syntax, call=Pair(marker(*openers), marker(*closers)))
+    openers = [opener]
+    closers = [closer]
+    if lost_from_opener.strip():
+        openers.append(opener.removesuffix(lost_from_opener))
+    if (added + lost_from_closer).strip():
+        closers.append(added + closer.removeprefix(lost_from_closer))
+    return replace(syntax, call=Pair(as_marker(*openers), as_marker(*closers)))
 
 
 def _with_wrapper(syntax: Syntax) -> Syntax:
@@ -124,7 +142,8 @@ def _with_wrapper(syntax: Syntax) -> Syntax:
 
 def _with_ids(format: Format, syntax: Syntax) -> Format:
     opener = "".join(syntax.call.open[:1])
-    call_id, in_body = format.call_id, isinstance(syntax.body, EnvelopeBody)
+    call_id = format.call_id
+    in_body = isinstance(syntax.body, EnvelopeBody)
     if built := re.search(r"[\w.]*\{name\}[:.#-]\{index\}", opener):
         call_id = built[0]
         openers = tuple(spelling.replace(call_id, "{id}") for spelling in syntax.call.open)

@@ -1,15 +1,10 @@
-"""The probes that derivation renders. Each name and value is a word that no template holds, so it can be found."""
+"""The probes that derivation renders. Each name and value is a sentinel, so it can be found."""
 
 from typing import Any
 
 from toolwire.model.detect.probes import Probe, ProbeCall, Prober
+from toolwire.model.template.sentinels import IDS, KEYS, NAMES, VALUES
 
-CONTENT, REASONING = "Zqcontent", "Zqreasoning"
-NAMES = ("zqfirst", "zqsecond", "zqthird")
-IDS = ("Zqidfirst", "Zqidagain", "Zqidthird")
-KEYS = ("zqkeya", "zqkeyb")  # In alphabetical order, which some templates impose.
-VALUES = ("Zqvaluea", "Zqvalueb")
-NUMBER = 86753
 AWKWARD = f'{VALUES[1]} <&"\n{VALUES[1]}'
 BARE_CALL = Probe((ProbeCall(IDS[0], NAMES[0], {}),))
 MAX_TURN = 6000  # Far above any real template's text for a probe. It bounds the work on a strange one.
@@ -37,7 +32,3 @@ def with_holes(text: str) -> str:
         for sentinel in sentinels:
             text = text.replace(sentinel, hole)
     return text
-
-
-def holds_sentinel(text: str) -> bool:
-    return any(sentinel in text for sentinel in (CONTENT, REASONING, *NAMES, *IDS, *KEYS, *VALUES))

@@ -1,21 +1,20 @@
-"""Cutting the text between sentinels into markers, with no knowledge of what the markers say."""
+"""Splitting the text between sentinels into markers, with no knowledge of what the markers say."""
 
 import re
 from enum import Enum, auto
 
-from toolwire.format.markers import HOLES, Marker
+from toolwire.format.markers import HOLE, Marker, present
 
 _BRACKETS = "<> [] () {} ⟦⟧ ⟨⟩ ⟪⟫ ⟬⟭ ⦃⦄ ⌈⌉ ⌊⌋ 〈〉 《》 「」 『』 【】 〔〕 〖〗 〚〛 «» ‹› ◁▷ ◀▶ ≪≫ ＜＞ ［］"
-_HOLE = re.compile(r"\{(?:" + "|".join(HOLES) + r")\}")
 _IN_BRACKETS = [
-    rf"(?!{_HOLE.pattern}){start}{{1,3}}[^{start}{end}\n]{{1,100}}{end}{{1,3}}"
+    rf"(?!{HOLE.pattern}){start}{{1,3}}[^{start}{end}\n]{{1,100}}{end}{{1,3}}"
     for start, end in (map(re.escape, brackets) for brackets in _BRACKETS.split())
 ]
 _BETWEEN_SYMBOLS = r"""([^\w\s<>\[\](){}"'`,.:;=/\\-]{1,3})/?\w[\w:./-]{0,100}\1"""  # As in @@call@@.
 _TAG = re.compile("|".join([_BETWEEN_SYMBOLS, *_IN_BRACKETS]))
 
 
-def marks(text: str) -> list[str]:
+def split_markers(text: str) -> list[str]:
     """Each tag, and each run of other text on one line."""
     lines = _TAG.sub(lambda tag: f"\n{tag[0]}\n", text).split("\n")
     return [mark for line in lines if (mark := line.strip())]
@@ -25,9 +24,8 @@ def is_tag(text: str) -> bool:
     return bool(_TAG.fullmatch(text))
 
 
-def marker(*spellings: str) -> Marker:
-    """Layout alone is no marker."""
-    return tuple(dict.fromkeys(spelling for spelling in spellings if spelling.strip()))
+def as_marker(*spellings: str) -> Marker:
+    return present(spellings)
 
 
 def common_length(first: str, second: str) -> int:
@@ -50,7 +48,8 @@ def shared_end(first: str, second: str) -> str:
 
 def divide(before: str, between: str, after: str) -> tuple[str, str, str]:
     """The opener, the separator and the closer of a repeated part, from the text round and between two of them."""
-    opener, closer = shared_end(before, between), shared_start(between, after)
+    opener = shared_end(before, between)
+    closer = shared_start(between, after)
     # Words written side by side show no joint, but what one marker leaves may be the whole of the other.
     if after.startswith(rest := between.removesuffix(opener)) and len(rest) > len(closer):
         closer = rest
@@ -72,7 +71,7 @@ class _Joint(Enum):
 def _joints(text: str) -> list[_Joint]:
     """What a cut at each offset would fall in."""
     joints = [_Joint.OPEN] * (len(text) + 1)
-    for pattern, joint in (r"\w+", _Joint.IN_WORD), (_TAG, _Joint.IN_TAG), (_HOLE, _Joint.IN_TAG):
+    for pattern, joint in (r"\w+", _Joint.IN_WORD), (_TAG, _Joint.IN_TAG), (HOLE, _Joint.IN_TAG):
         for found in re.finditer(pattern, text):
             joints[found.start() + 1 : found.end()] = [joint] * (len(found[0]) - 1)
     return joints

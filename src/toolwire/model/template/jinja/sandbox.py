@@ -2,11 +2,12 @@
 
 Jinja's own sandbox only hides Python's internals. Here every loop, operator, filter, call and piece of output also
 answers to the render's `Budget`. That needs no signal or second process, so it holds in any thread.
+
+The same hooks keep track of where text came from. Whatever makes a new string goes through `operations`.
 """
 
 import functools
-import json
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from typing import Any, NoReturn
 
@@ -19,9 +20,12 @@ from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
 
-from toolwire.errors import InputError, ModelError
-from toolwire.model.data import dumps
-from toolwire.model.template.budget import BUDGET, Budget, refusal, settled
+from toolwire import json_text
+from toolwire.errors import ModelError
+from toolwire.model.template import traced
+from toolwire.model.template.jinja import operations
+from toolwire.model.template.jinja.budget import BUDGET, Budget, settled
+from toolwire.model.template.renderer import EndlessRecursion, Rejected, refusal
 
 MAX_SOURCE = 200_000
 _MAX_LAYOUT = 16
@@ -30,14 +34,6 @@ _CHEAP = frozenset({"length", "count", "default", "d", "first", "last", "items"}
 # These are for web pages and debugging, and their cost is hard to bound.
 _LEFT_OUT = frozenset({"urlize", "striptags", "wordwrap", "pprint", "xmlattr"})
 _REFUSED_METHODS = frozenset({"encode", "translate", "maketrans", "to_bytes", "from_bytes", "sort", "fromkeys"})
-
-
-class Rejected(InputError):
-    """The template raised an error over this conversation."""
-
-
-class Bottomless(ModelError):
-    """The template recursed without end. Honest ones do that over a schema that they were not written for."""
 
 
 class _Generation(Extension):
@@ -94,7 +90,7 @@ class _Guards(NodeTransformer):
 
 
 def _measured(value: Any) -> Any:
-    if type(value) is not str:
+    if not isinstance(value, str):
         BUDGET.get().measure(value)
     return value
 
@@ -105,17 +101,19 @@ def _timed(value: Any) -> Any:
 
 
 def _printed(value: Any) -> str:
-    return value if isinstance(value, str) else BUDGET.get().made(str(_measured(value)))
+    return value if isinstance(value, str) else BUDGET.get().made(operations.printed(_measured(value)))
 
 
 def _concat(pieces: Iterable[str]) -> str:
-    budget, kept, size = BUDGET.get(), [], 0
+    budget = BUDGET.get()
+    kept = []
+    size = 0
     for piece in pieces:
         kept.append(piece)
         size += len(piece)
         budget.require(size)
     budget.spend(size)
-    return "".join(kept)
+    return traced.concat(kept)
 
 
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -127,7 +125,8 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         subject, *rest = map(settled, args[skip:])
         budget.measure(subject)
         budget.price_call(name, subject, rest, options)
-        return budget.made(function(*args[:skip], subject, *rest, **options))
+        apply = functools.partial(function, *args[:skip])
+        return budget.made(operations.run_filter(name, apply, subject, rest, options))
 
     return guarded
 
@@ -139,7 +138,7 @@ def _tojson(
     for layout in (indent or 0, *(separators or ())):
         if (layout if isinstance(layout, int) else len(layout)) > _MAX_LAYOUT:
             raise refusal("builds a huge value")
-    return dumps(value, ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
+    return json_text.dumps(value, ensure_ascii=ensure_ascii, indent=indent, separators=separators, sort_keys=sort_keys)
 
 
 def _raise_exception(message: object) -> NoReturn:
@@ -160,7 +159,7 @@ class _Environment(SandboxedEnvironment):
     def __init__(self) -> None:
         extensions = [_Generation, loopcontrols]
         super().__init__(trim_blocks=True, lstrip_blocks=True, extensions=extensions, finalize=_printed)
-        filters = {**self.filters, "tojson": _tojson, "from_json": json.loads, "fromjson": json.loads}
+        filters = {**self.filters, **operations.FILTERS, "tojson": _tojson}
         self.filters = {
             name: function if name in _CHEAP else _guarded(name, function)
             for name, function in filters.items()
@@ -202,22 +201,26 @@ class _Environment(SandboxedEnvironment):
 
         def priced(*args: Any, **options: Any) -> str:
             BUDGET.get().price_braces(value.__self__, (args, options))
-            return format(*args, **options)
+            return operations.format_braces(format, value.__self__, args, options)
 
         return priced
 
     def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
         budget = BUDGET.get()
-        if operator != "+":
-            budget.price_operator(operator, left, right)
-        return budget.made(self.binop_table[operator](left, right))
+        if operator == "+":
+            return budget.made(operations.add(left, right))
+        budget.price_operator(operator, left, right)
+        if operator == "%" and isinstance(left, str):
+            return budget.made(operations.format_percent(left, right))
+        return budget.made(traced.derive(self.binop_table[operator], left, right))
 
     def call(self, context: Context, function: Any, /, *args: Any, **options: Any) -> Any:
         budget = BUDGET.get()
         budget.spend(8 * (len(args) + len(options)))
         if isinstance(function, Macro) or (function is Namespace and not args):
             return context.call(function, *args, **options)
-        name, subject = getattr(function, "__name__", ""), getattr(function, "__self__", None)
+        name = getattr(function, "__name__", "")
+        subject = getattr(function, "__self__", None)
         if name in _REFUSED_METHODS:
             raise refusal(f"calls {name}()")
         args = tuple(map(settled, args))
@@ -227,6 +230,8 @@ class _Environment(SandboxedEnvironment):
             budget.price_call(name, args[0], [subject], {})
         else:
             budget.price_call(name if subject is not None else "", subject, args, given)
+        if isinstance(subject, str):
+            return budget.made(operations.run_method(name, subject, args, given))
         result = super().call(context, function, *args, **options)
         if name == "extend":
             budget.made(subject)
@@ -236,29 +241,21 @@ class _Environment(SandboxedEnvironment):
 _ENVIRONMENT = _Environment()
 
 
-def _erased(tree: nodes.Template) -> Iterator[str]:
-    """The words that the template removes from text with `replace`."""
-    for node in tree.find_all((nodes.Call, nodes.Filter)):
-        match node:
-            case nodes.Filter(name="replace", args=args) | nodes.Call(node=nodes.Getattr(attr="replace"), args=args):
-                match args:
-                    case [nodes.Const(value=str(word)), nodes.Const(value=""), *_] if word:
-                        yield word
-
-
 class Template:
+    """`variables`, `strings` and `attributes` are the words in its source, from which probes take their guesses."""
+
     def __init__(self, source: str, tokens: Mapping[str, Any]) -> None:
         """`tokens` are variables of every render, such as `bos_token`."""
         if len(source) > MAX_SOURCE:
             raise refusal(f"is longer than {MAX_SOURCE:,} characters")
-        self.source, self.tokens = source, tokens
+        self.source = source
+        self._tokens = tokens
         reset = BUDGET.set(Budget(None))  # Jinja works out constant expressions as it compiles.
         try:
             tree = _ENVIRONMENT.parse(source)
             self.variables = frozenset(name.name for name in tree.find_all(nodes.Name) if name.ctx == "load")
             self.strings = frozenset(node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str))
             self.attributes = frozenset(node.attr for node in tree.find_all(nodes.Getattr))
-            self.erased = frozenset(_erased(tree))
             self._compiled = _ENVIRONMENT.from_string(_Guards().visit(tree).set_environment(_ENVIRONMENT))
         except jinja2.TemplateSyntaxError as cause:
             raise ModelError(f"The chat template is not valid Jinja: {cause.message} (line {cause.lineno})") from None
@@ -270,8 +267,8 @@ class Template:
             BUDGET.reset(reset)
 
     def render(self, variables: Mapping[str, Any]) -> str:
-        """The template may change `variables`, so they must be plain data that nobody else holds."""
-        variables = {"tools": None, "documents": None, "bos_token": "", "eos_token": "", **self.tokens, **variables}
+        """The template may change `variables`, so they must be JSON data that nobody else holds."""
+        variables = {"tools": None, "documents": None, "bos_token": "", "eos_token": "", **self._tokens, **variables}
         reset = BUDGET.set(Budget(variables))
         try:
             context = self._compiled.new_context(variables)
@@ -279,7 +276,7 @@ class Template:
         except ModelError:
             raise
         except RecursionError:
-            raise Bottomless(*refusal("recurses too deeply").args) from None
+            raise EndlessRecursion(*refusal("recurses too deeply").args) from None
         except (OverflowError, MemoryError):
             raise refusal("builds a huge value") from None
         except Exception as cause:  # A template is a program, and can raise anything.

@@ -8,8 +8,8 @@ from typing import Any
 
 from jinja2.utils import Namespace
 
-from toolwire.errors import ModelError
-from toolwire.model.data import Digits
+from toolwire.json_text import ExactNumber
+from toolwire.model.template.renderer import refusal
 
 BASE_SIZE = 1 << 20  # Characters in one value, the prompt included,
 SIZE_PER_INPUT = 16  # and this many more for each character of input.
@@ -19,14 +19,11 @@ SECONDS_PER_MB = 20.0  # and more for a large input, since some honest templates
 MAX_SECONDS = 60.0  # up to this much more.
 MAX_BITS = 64  # Larger integers are slow to multiply, and can be made to collide in a hash table.
 MAX_DEPTH = 200
+_MAX_INPUT = 1 << 26  # Characters of input that earn an allowance.
 _SLOT = 8  # What a container pays for each item.
 _SEQUENCES: tuple[type[Iterable[Any]], ...] = (list, tuple, type({}.keys()), type({}.values()), type({}.items()), set)
 _PADDERS = frozenset({"center", "ljust", "rjust", "zfill", "batch", "slice"})
 _SCANNERS = frozenset({"strip", "lstrip", "rstrip", "trim", "rfind", "rindex", "rsplit", "rpartition"})
-
-
-def refusal(reason: str) -> ModelError:
-    return ModelError(f"The chat template was refused: it {reason}. Give another with --chat-template.")
 
 
 def weigh(value: Any, limit: float, depth: int = 0) -> int:
@@ -35,7 +32,7 @@ def weigh(value: Any, limit: float, depth: int = 0) -> int:
         return len(value)
     if isinstance(value, int):
         return value.bit_length() // 3 + 1
-    if isinstance(value, Digits):
+    if isinstance(value, ExactNumber):
         return len(value.text)
     if isinstance(value, Namespace):
         value = object.__getattribute__(value, "_Namespace__attrs")
@@ -50,7 +47,7 @@ def weigh(value: Any, limit: float, depth: int = 0) -> int:
         raise RecursionError
     total = _SLOT
     for item in items:
-        total += _SLOT + depth + (len(item) if type(item) is str else weigh(item, limit - total, depth + 1))
+        total += _SLOT + depth + (len(item) if isinstance(item, str) else weigh(item, limit - total, depth + 1))
         if total > limit:
             break
     return total
@@ -67,7 +64,8 @@ class Budget:
     def _allow_for_inputs(self) -> None:
         """Measuring the input takes time, so it waits until the base allowance has run out."""
         if self._inputs is not None:
-            size, self._inputs = weigh(self._inputs, 1 << 26), None
+            size = weigh(self._inputs, _MAX_INPUT)
+            self._inputs = None
             self._size += SIZE_PER_INPUT * size
             self._cpu_deadline += min(SECONDS_PER_MB * size / (1 << 20), MAX_SECONDS)
 

@@ -1,0 +1,78 @@
+"""A prompt, which remembers where each stretch of it came from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import accumulate, groupby, pairwise
+
+from toolwire.messages.message import Note
+from toolwire.model.prompt.guard import Guard
+from toolwire.model.template import traced
+from toolwire.model.template.traced import BREAK, ZERO_WIDTH_SPACE, Origin
+
+
+@dataclass(frozen=True, slots=True)
+class Segment:
+    text: str
+    origin: Origin | None  # None for the template's own text, and for toolwire's.
+
+    @property
+    def message(self) -> int | None:
+        """The index of the message that it came from."""
+        return self.origin.message if self.origin else None
+
+    @property
+    def trusted(self) -> bool:
+        return self.origin is None or self.origin.trusted
+
+
+@dataclass(frozen=True)
+class Prompt:
+    segments: Sequence[Segment]
+    quotes: Sequence[int]  # The offsets in `exact_text` of the control tokens that are only text.
+    notes: Sequence[Note]
+
+    @cached_property
+    def exact_text(self) -> str:
+        """Only for a reader that heeds `quotes`, as `Tokenizer.encode_prompt` does."""
+        return "".join([segment.text for segment in self.segments])
+
+    @cached_property
+    def text(self) -> str:
+        """Safe for any tokenizer: a zero-width space follows the first character of each quoted control token."""
+        text = self.exact_text
+        cuts = [0, *(quote + 1 for quote in self.quotes), len(text)]
+        return ZERO_WIDTH_SPACE.join([text[start:end] for start, end in pairwise(cuts)])
+
+
+def segments_of(rendered: str) -> list[Segment]:
+    plain = str.__str__(rendered)
+    kept = (stretch for stretch in traced.stretches(rendered) if stretch[2] is not BREAK and stretch[0] < stretch[1])
+    return [
+        Segment("".join([plain[start:end] for start, end, _ in stretches]), origin)
+        for origin, stretches in groupby(kept, key=lambda stretch: stretch[2])
+    ]
+
+
+def find_quotes(segments: Sequence[Segment], guard: Guard) -> list[int]:
+    """The finished text is searched, so a token is found however the template put it together.
+
+    Untrusted text may supply no part of a token. Trusted text may, as when an option picks one, but not all of it.
+    """
+    text = "".join([segment.text for segment in segments])
+    ends = list(accumulate(len(segment.text) for segment in segments))
+    quotes = []
+    first = 0
+    for start, end in guard.in_untrusted.find(text):
+        while ends[first] <= start:
+            first += 1
+        last = first
+        while ends[last] < end:
+            last += 1
+        if first == last and segments[first].origin is None:
+            continue  # Most tokens are the template's own.
+        spanned = segments[first : last + 1]
+        untrusted = not all(segment.trusted for segment in spanned)
+        if untrusted or (all(segment.origin for segment in spanned) and guard.in_trusted.starts_at(text, start)):
+            quotes.append(start)
+    return quotes
