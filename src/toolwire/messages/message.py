@@ -53,7 +53,7 @@ class Message:
         texts = [
             part.text if isinstance(part, Content) else f"[{part.kind} omitted: this model reads only text]"
             for part in self.parts
-            if isinstance(part, Content | Media)
+            if isinstance(part, (Content, Media))
         ]
         return _joined(texts, separator)
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
@@ -139,17 +139,16 @@ def _fully_described(tool: Json) -> Json:
 
 def _encodable(segments: list[Segment], notes: list[Note]) -> list[Segment]:
     try:
-        for segment in segments:
-            segment.text.encode()
+        "".join([segment.text for segment in segments]).encode()
     except UnicodeEncodeError:
         notes.append("Lone surrogates in the conversation were replaced by U+FFFD.")
-        return [replace(segment, text=_SURROGATE.sub("\ufffd", segment.text)) for segment in segments]
+        return [Segment(_SURROGATE.sub("\ufffd", text), origin) for text, origin in segments]
     return segments
 
 
 def _left_out(messages: Sequence[Message], segments: Sequence[Segment]) -> Iterator[Note]:
     """What has no segment is also searched for, since a template that encodes several messages makes one of them."""
-    shown = {(segment.origin.field, segment.message) for segment in segments if segment.origin}
+    shown = {(origin.field, origin.message) for origin in {origin for _, origin in segments} if origin}
 
     def without(field: Field) -> Iterator[Message]:
         return (message for index, message in enumerate(messages) if (field, index) not in shown)

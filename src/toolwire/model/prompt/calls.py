@@ -3,7 +3,7 @@
 import hashlib
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from toolwire.format.ids import native_id
 from toolwire.format.markers import fill
@@ -96,7 +96,7 @@ def with_ids(
     for message in messages:
         if message.role is Role.TOOL:
             call = unanswered.popleft()
-            message = replace(message, call_id=call.id, call_name=call.name)
+            message = Message(Role.TOOL, message.parts, call.id, message.extra, call.name)
         elif calls := message.calls:
             unanswered.clear()
             for position, call in enumerate(calls):

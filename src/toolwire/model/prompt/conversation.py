@@ -6,7 +6,7 @@ result follows the turn that made it, in the calls' order.
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from toolwire.errors import InputError
 from toolwire.messages.message import INSTRUCTION_ROLES, STANDARD_ROLES, Message, Note, Role
@@ -32,7 +32,7 @@ def changed(
     elif text:
         parts.append(Content(text))
     parts += message.calls if calls is None else calls
-    return replace(message, parts=tuple(parts))
+    return Message(message.role, tuple(parts), message.call_id, message.extra, message.call_name)
 
 
 def paragraphs(texts: Iterable[str]) -> str:
@@ -64,7 +64,7 @@ def _flattened(message: Message, index: int, separator: str, guard: Guard) -> Me
     parts: list[Part] = []
     if reasoning := message.reasoning:
         parts.append(Reasoning(guard.trace(reasoning, Origin(Field.REASONING, index, trusted))))
-    if any(isinstance(part, Content | Media) for part in message.parts):
+    if any(isinstance(part, (Content, Media)) for part in message.parts):
         parts.append(Content(guard.trace(message.text(separator), Origin(Field.CONTENT, index, trusted))))
     for call in message.calls:
         # A name comes from a tool's definition and an id from the client, so neither is the model's own text.

@@ -50,6 +50,9 @@ class TokenSet:
         """The start and the end of each token in the text, also of one that begins inside another."""
         return ((found.start(), found.end(found.lastindex or 0)) for found in self._pattern.finditer(text))
 
+    def occur_in(self, text: str) -> bool:
+        return bool(self._pattern.search(text))
+
     def starts_at(self, text: str, offset: int) -> bool:
         return bool(self._pattern.match(text, offset))
 
@@ -73,15 +76,29 @@ class Guard:
     def trace(self, text: str, origin: Origin) -> str:
         """The text as input, with a break in each token that it may not spell."""
         tokens = self.in_trusted if origin.trusted else self.in_untrusted
-        return traced.trace(text, origin, [start + 1 for start, _ in tokens.find(text)])
+        if not tokens.occur_in(text):
+            return traced.trace(text, origin)
+        return traced.trace_with_breaks(text, origin, (start + 1 for start, _ in tokens.find(text)))
 
     def trace_data(self, data: object, origin: Origin) -> Any:
         """A copy of JSON data, with each string traced."""
-        return copy_data(data, lambda text: self.trace(text, origin))
+        return copy_data(data, _Memo(self, origin).__getitem__)
 
     def turns_only(self) -> "Guard":
         """One that lets anyone write markup."""
         return Guard(self.in_trusted, self.in_trusted)
+
+
+class _Memo(dict[str, str]):
+    """Traced strings by their text. Most of a schema is the same few words again."""
+
+    def __init__(self, guard: Guard, origin: Origin) -> None:
+        self._guard = guard
+        self._origin = origin
+
+    def __missing__(self, text: str) -> str:
+        self[text] = made = self._guard.trace(text, self._origin)
+        return made
 
 
 @dataclass(frozen=True)

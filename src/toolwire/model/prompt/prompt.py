@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
+from typing import NamedTuple
 
 from toolwire.messages.message import Note
 from toolwire.model.prompt.guard import Guard
@@ -11,8 +12,7 @@ from toolwire.model.template import traced
 from toolwire.model.template.traced import BREAK, ZERO_WIDTH_SPACE, Origin
 
 
-@dataclass(frozen=True, slots=True)
-class Segment:
+class Segment(NamedTuple):
     text: str
     origin: Origin | None  # None for the template's own text, and for toolwire's.
 
@@ -46,12 +46,22 @@ class Prompt:
 
 
 def segments_of(rendered: str) -> list[Segment]:
+    """Without the breaks, and with neighbours of one origin joined."""
     plain = str.__str__(rendered)
-    kept = (stretch for stretch in traced.stretches(rendered) if stretch[2] is not BREAK and stretch[0] < stretch[1])
-    return [
-        Segment("".join([plain[start:end] for start, end, _ in stretches]), origin)
-        for origin, stretches in groupby(kept, key=lambda stretch: stretch[2])
-    ]
+    segments = []
+    pieces: list[str] = []
+    current = None
+    for start, end, origin in traced.stretches(rendered):
+        if origin is BREAK or start == end:
+            continue
+        if pieces and origin is not current:
+            segments.append(Segment("".join(pieces), current))
+            pieces.clear()
+        pieces.append(plain[start:end])
+        current = origin
+    if pieces:
+        segments.append(Segment("".join(pieces), current))
+    return segments
 
 
 def find_quotes(segments: Sequence[Segment], guard: Guard) -> list[int]:

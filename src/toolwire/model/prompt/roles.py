@@ -48,7 +48,7 @@ def _with_opening(
         return dialogue
     text = paragraphs([*(message.text() for message in opening), instructions])
     ends_in_result = bool(dialogue) and dialogue[-1].role is Role.TOOL
-    if not (capabilities.system_with_final_result if ends_in_result else capabilities.system):
+    if not capabilities.system or (ends_in_result and not capabilities.system_with_final_result):
         return _with_text_before_question(text, dialogue)
     opening = _in_known_roles(opening, capabilities) or [Message(Role.SYSTEM)]
     if instructions or (len(opening) > 1 and not capabilities.several_systems):

@@ -11,7 +11,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, ValuesView
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, Self, SupportsIndex
 
 ZERO_WIDTH_SPACE = "\u200b"
@@ -155,18 +155,16 @@ class Traced(str):
         return join(self, pieces)
 
 
-def trace(text: str, origin: Origin | None, breaks: Iterable[int] = ()) -> str:
-    """The text as input. A break is put before each of these offsets."""
-    pieces = []
-    runs: list[Run] = []
-    start = 0
-    for end in breaks:
-        pieces.append(text[start:end])
-        runs += ((end - start, origin), _BREAK_RUN)
-        start = end
-    if not pieces:
-        return Traced._of(text, ((len(text), origin),)) if text else ""
-    return Traced._of(ZERO_WIDTH_SPACE.join([*pieces, text[start:]]), (*runs, (len(text) - start, origin)))
+def trace(text: str, origin: Origin | None) -> str:
+    return Traced._of(text, ((len(text), origin),)) if text else ""
+
+
+def trace_with_breaks(text: str, origin: Origin, offsets: Iterable[int]) -> str:
+    """A break is put before each of the offsets."""
+    pieces = [text[start:end] for start, end in pairwise([0, *offsets, len(text)])]
+    by_length = {length: (length, origin) for length in map(len, pieces)}  # Shared, since there may be millions.
+    runs = [run for piece in pieces for run in (_BREAK_RUN, by_length[len(piece)])]
+    return Traced._of(ZERO_WIDTH_SPACE.join(pieces), tuple(runs[1:]))
 
 
 def like(source: str) -> Callable[[str], str]:
@@ -181,9 +179,21 @@ def runs_of(text: str) -> tuple[Run, ...]:
 
 def concat(pieces: list[str]) -> str:
     text = "".join(pieces)
-    if not any(isinstance(piece, Traced) for piece in pieces):
+    runs: list[Run] = []
+    own = 0  # The length of the plain pieces since the last traced one.
+    for piece in pieces:
+        if isinstance(piece, Traced):
+            if own:
+                runs.append((own, None))
+                own = 0
+            runs += piece._runs
+        else:
+            own += len(piece)
+    if not runs:
         return text
-    return Traced._of(text, tuple([run for piece in pieces if piece for run in runs_of(piece)]))
+    if own:
+        runs.append((own, None))
+    return Traced._of(text, tuple(runs))
 
 
 def join(separator: str, pieces: Iterable[str]) -> str:
@@ -246,10 +256,12 @@ def _origins(values: Iterable[object]) -> dict[Origin | None, None]:
         if isinstance(value, Traced):
             for _, origin in value._runs:
                 found[origin] = None
+        elif type(value) in _SCALARS:
+            continue
         elif isinstance(value, dict):
             waiting += value
             waiting += value.values()
-        elif type(value) not in _SCALARS and isinstance(value, _COLLECTIONS):
+        elif isinstance(value, _COLLECTIONS):
             waiting += value
     return found
 

@@ -9,6 +9,7 @@ from toolwire.format.syntax import EnvelopeBody, Pair, Syntax, TaggedBody
 from toolwire.model.detect.derivation.bodies import Reading
 from toolwire.model.detect.derivation.turns import without_empty_parts
 from toolwire.model.detect.splitting import as_marker, common_length, divide, shared_start, split_markers
+from toolwire.model.template.sentinels import NAMES
 
 # A template that prints ids and no names cannot show how an id holds the name. This is the one shape in use.
 NAME_IN_ID = "functions.{name}:{index}"
@@ -36,7 +37,7 @@ def with_calls(frame: Format, reading: Reading, bare: str) -> Format:
 
 def _with_counters(gaps: list[str]) -> list[str]:
     """The gaps with a hole for each number that goes up from one call to the next."""
-    if len(gaps) < 4:
+    if len(gaps) != len(NAMES) + 1:  # It takes one call at a time, or prints each more than once.
         return gaps
     before, first, second, after = (re.split(r"(\d+)", gap) for gap in gaps)
     if first[::2] != second[::2]:

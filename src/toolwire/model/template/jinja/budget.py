@@ -85,9 +85,9 @@ class Budget:
                 raise refusal("builds a huge value")
 
     def spend(self, size: int) -> None:
-        self.require(size)
         self._spent += size
-        self.require(self._spent // TOTAL_PER_SIZE)
+        if self._spent > BASE_SIZE:  # Below that no limit can have been reached.
+            self.require(max(size, self._spent // TOTAL_PER_SIZE))
         self.tick()
 
     def measure(self, value: object) -> int:

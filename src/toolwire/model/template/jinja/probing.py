@@ -34,7 +34,6 @@ def find_capabilities(probed: ProbedTemplate) -> Capabilities:
     tools = in_order(render([QUESTION]), NAMES[1])
     results = _takes_results(probed, shows_tools=tools)
     content_beside_calls = _keeps_content_beside_calls(probed)
-    system = in_order(render([INSTRUCTIONS, QUESTION]), SYSTEM)
     return Capabilities(
         tools=tools,
         calls=probed.conventions.prints_calls,
@@ -46,8 +45,8 @@ def find_capabilities(probed: ProbedTemplate) -> Capabilities:
         results=results,
         user_after_result=in_order(render([QUESTION, *probe_round(), SECOND_QUESTION]), AGAIN),
         reasoning=bool(probed.conventions.reasoning_places),
-        system=system,
-        system_with_final_result=system and (not results or _keeps_system_with_final_result(probed)),
+        system=in_order(render([INSTRUCTIONS, QUESTION]), SYSTEM),
+        system_with_final_result=not results or _keeps_system_with_final_result(probed),
         several_systems=_takes_several_systems(probed),
         first_roles=frozenset(role for role in _instruction_roles(probed) if _opens_with(probed, role)),
         late_roles=frozenset(role for role in _instruction_roles(probed) if _keeps_in_place(probed, role)),

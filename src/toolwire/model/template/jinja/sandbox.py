@@ -15,7 +15,7 @@ import jinja2
 from jinja2 import nodes
 from jinja2.ext import Extension, loopcontrols
 from jinja2.parser import Parser
-from jinja2.runtime import Context, Macro
+from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import SandboxedEnvironment
 from jinja2.utils import Namespace
 from jinja2.visitor import NodeTransformer
@@ -24,8 +24,9 @@ from toolwire import json_text
 from toolwire.errors import ModelError
 from toolwire.model.template import traced
 from toolwire.model.template.jinja import operations
-from toolwire.model.template.jinja.budget import BUDGET, Budget, settled
+from toolwire.model.template.jinja.budget import BASE_SIZE, BUDGET, Budget, settled
 from toolwire.model.template.renderer import EndlessRecursion, Rejected, refusal
+from toolwire.model.template.traced import Traced
 
 MAX_SOURCE = 200_000
 _MAX_LAYOUT = 16
@@ -33,6 +34,10 @@ _MAX_LAYOUT = 16
 _CHEAP = frozenset({"length", "count", "default", "d", "first", "last", "items"})
 # These are for web pages and debugging, and their cost is hard to bound.
 _LEFT_OUT = frozenset({"urlize", "striptags", "wordwrap", "pprint", "xmlattr"})
+_DICT_ATTRIBUTES = frozenset(dir(dict))
+# Of Jinja's slow tests for Python's internals, only that for an underscore could apply to these.
+_DATA_TYPES = frozenset({dict, list, str, Traced, Namespace, LoopContext})
+_SMALL_TYPES = frozenset({str, Traced, bool, type(None), jinja2.Undefined})  # As far as comparing and hashing go.
 _REFUSED_METHODS = frozenset({"encode", "translate", "maketrans", "to_bytes", "from_bytes", "sort", "fromkeys"})
 
 
@@ -90,7 +95,7 @@ class _Guards(NodeTransformer):
 
 
 def _measured(value: Any) -> Any:
-    if not isinstance(value, str):
+    if type(value) not in _SMALL_TYPES:
         BUDGET.get().measure(value)
     return value
 
@@ -98,6 +103,10 @@ def _measured(value: Any) -> Any:
 def _timed(value: Any) -> Any:
     BUDGET.get().tick()
     return value
+
+
+def _searched(value: Any) -> Any:
+    return _timed(value) if isinstance(value, (str, dict)) else _measured(value)
 
 
 def _printed(value: Any) -> str:
@@ -111,7 +120,8 @@ def _concat(pieces: Iterable[str]) -> str:
     for piece in pieces:
         kept.append(piece)
         size += len(piece)
-        budget.require(size)
+        if size > BASE_SIZE:
+            budget.require(size)
     budget.spend(size)
     return traced.concat(kept)
 
@@ -168,7 +178,7 @@ class _Environment(SandboxedEnvironment):
         self.filters |= {
             # Taking the context keeps Jinja from folding this into a constant.
             "<tick>": jinja2.pass_context(lambda _, value: _timed(value)),
-            "<searched>": lambda value: _timed(value) if isinstance(value, str | dict) else _measured(value),
+            "<searched>": _searched,
             "<measured>": _measured,
             "<made>": lambda value: BUDGET.get().made(value),
             "<concat>": lambda values: _concat(map(_printed, values)),
@@ -186,6 +196,17 @@ class _Environment(SandboxedEnvironment):
     @staticmethod
     def _test_number(test: Callable[..., bool], value: Any, *args: Any) -> bool:
         return not isinstance(value, str) and test(value, *args)
+
+    def getattr(self, obj: Any, attribute: str) -> Any:
+        # `message.role` is the commonest thing that a template does, and Jinja gets there by way of an exception.
+        if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
+            return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        return super().getattr(obj, attribute)
+
+    def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
+        if type(obj) in _DATA_TYPES:
+            return not attr.startswith("_")
+        return super().is_safe_attribute(obj, attr, value)
 
     def getitem(self, obj: Any, argument: Any) -> Any:
         BUDGET.get().tick()  # Filters that take an attribute's path come here once for each step and item.

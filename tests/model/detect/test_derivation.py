@@ -212,7 +212,7 @@ def test_a_template_that_no_format_reads_back_gives_none(source):
 
 
 def test_the_format_file_in_the_manual_reads_its_example(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "adding-a-format.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[3] / "docs" / "adding-a-format.md").read_text(encoding="utf-8")
     example, source = re.search(r"This file reads `(.*?)`.*?```json\n(.*?)```", manual, re.DOTALL).groups()
     (tmp_path / "mine.json").write_text(source, encoding="utf-8")
     turn = toolwire.parse(example, tmp_path / "mine.json")

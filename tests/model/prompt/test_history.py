@@ -170,7 +170,7 @@ def test_a_message_that_the_template_drops_is_reported():
         ([ASK, {"content": "x"}], r"messages\[1\].role"),
         ([{"role": ["user"]}], "role"),
         ([says("user", 3)], "content must be text"),
-        ([says("user", [{"type": "image_url", "image_url": {"url": "data:"}}])], "image_url"),
+        ([says("user", [{"type": "image_url", "image_url": {"url": "data:"}}])], "image"),
         ([ASK, says("assistant", None, tool_calls=[{"id": "1"}])], r"tool_calls\[0\] needs a function"),
         ([ASK, says("assistant", "x", reasoning=[1])], "must be text"),
         ([says("user", "x", more=object())], "JSON data"),

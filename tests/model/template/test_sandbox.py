@@ -9,8 +9,10 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 import toolwire
 from tests.support.models import CHATML, TOOLS, says
 from toolwire.model.model import Model
+from toolwire.model.prompt.prompt import segments_of
 from toolwire.model.template.jinja import budget
 from toolwire.model.template.jinja.sandbox import Template
+from toolwire.model.template.traced import Field, Origin, trace
 
 
 def repeat(start, step, use="", times=200):
@@ -100,6 +102,9 @@ INTERNALS = [
     "{{ ''.__class__.__mro__ }}",
     "{{ ''.__class__ }}",
     "{{ messages['__class__'] }}",
+    "{{ messages[0].__class__ }}",
+    "{{ namespace()._Namespace__attrs }}",
+    "{% for m in messages %}{{ loop._undefined }}{% endfor %}",
     "{{ messages|attr('__class__') }}",
     "{{ messages|map(attribute='__class__')|list }}",
     "{{ raise_exception.__globals__ }}",
@@ -166,6 +171,39 @@ def test_honest_expressions_mean_what_they_mean_in_jinja(source):
     assert Template(source, {}).render({}) == ImmutableSandboxedEnvironment().from_string(source).render()
 
 
+ON_INPUT = [
+    "a + b",
+    "'<t>' ~ a ~ 1 ~ b",
+    "a.strip() + b.lstrip('<') + a.rstrip()",
+    "a.split('b')|join('<t>')",
+    "a.split()|join('<t>') + b.rsplit('&', 1)[0] + a.splitlines()[-1]",
+    "'<t>'.join([a, b]) + a.join(['<t>', '<t>'])",
+    "('<t>' + a + '<t>')[1:-1] + a[2] + b[-3:]",
+    "a.partition('b')[2] + b.rpartition('x')[2] + a.removeprefix(' ') + b.removesuffix('>')",
+    "a|replace('b', '<t>') + '<t>X'|replace('X', b) + b.replace('&', '<t>', 1)",
+    "'<t>%s<t>%s %d' % (a, b, 3) + '<t>%(k)s' % {'k': a} + '<t>%s'|format(b)",
+    "'<t>{}<t>{k}'.format(a, k=b) + '<t>{}'.format([b])",
+    "('<t>' + b)|safe + a + '<t>'",
+    "a + '<t>'|safe",
+    "([a, '<t>']|last) + ({'k': '<t>'}.get('k', a)) + (missing|default('<t>' + a))",
+    "('<t>' + a)|trim + ('<t>' + b)|string",
+    "[{'k': a}, {'k': '<t>'}]|join('<t>', attribute='k')",
+]
+
+
+@pytest.mark.parametrize("expression", ON_INPUT)
+def test_input_and_the_templates_own_text_stay_apart_and_mean_what_they_mean_in_jinja(expression):
+    source = "{{ " + expression + " }}"
+    values = {"a": " ab 'c'\nb d ", "b": "<T>&e&<T>"}
+    origin = Origin(Field.CONTENT, 0)
+    rendered = Template(source, {}).render({name: trace(text, origin) for name, text in values.items()})
+    assert rendered == ImmutableSandboxedEnvironment().from_string(source).render(values)
+    given, own = ("".join(s.text for s in segments_of(rendered) if s.trusted is side) for side in (False, True))
+    assert given
+    assert "T" not in own
+    assert "<t>" not in given
+
+
 def test_the_generation_tag_prints_its_body():
     assert Template("a{% generation %}b{% endgeneration %}", {}).render({}) == "ab"
 
@@ -173,3 +211,8 @@ def test_the_generation_tag_prints_its_body():
 def test_a_syntax_error_names_its_line():
     with pytest.raises(toolwire.ModelError, match=r"not valid Jinja.*line 2"):
         Template("\n{% if %}", {})
+
+
+def test_a_template_cannot_reach_the_trace_of_its_input():
+    with pytest.raises(toolwire.ModelError, match="internals"):
+        Template("{{ text._runs }}", {}).render({"text": trace("a", Origin(Field.CONTENT))})

@@ -183,3 +183,9 @@ def test_the_syntax_that_the_template_renders_is_the_one_written():
     turn = toolwire.Turn(tool_calls=[toolwire.ToolCall("1", "search", "{}")])
     assert set(model.format.calls) == set(toolwire.get_format("mistral").calls)
     assert toolwire.write(turn, model.format).startswith("[TOOL_CALLS][{")
+
+
+def test_a_template_that_prints_each_call_twice_is_refused_with_its_render():
+    once = "<c {{ c.function.name }}>{{ c.function.arguments|tojson }}</c>"
+    with pytest.raises(toolwire.ModelError, match="No format parses back"):
+        Model.from_template(template_writing(once + once), name="twice")

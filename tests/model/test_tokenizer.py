@@ -1,0 +1,51 @@
+"""A prompt's ids. tests/install runs the same code on the newest `tokenizers`."""
+
+import pytest
+from tokenizers import AddedToken, decoders, models, pre_tokenizers
+from tokenizers import Tokenizer as Backend
+
+from toolwire import ModelError
+from toolwire.model.prompt.prompt import Prompt, Segment
+from toolwire.model.tokenizer import Tokenizer
+
+
+@pytest.fixture(scope="module")
+def tokenizer(tmp_path_factory):
+    """One token a byte, and added tokens with each of the flags that change where they match."""
+    backend = Backend(models.BPE({byte: id for id, byte in enumerate(pre_tokenizers.ByteLevel.alphabet())}, []))
+    backend.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    backend.decoder = decoders.ByteLevel()
+    flags = {"<s>": {}, "<s>>": {}, "<l>": {"lstrip": True}, "<r>": {"rstrip": True}, "word": {"single_word": True}}
+    backend.add_tokens([AddedToken(text, normalized=False, **flag) for text, flag in flags.items()])
+    backend.enable_padding(length=64)
+    path = tmp_path_factory.mktemp("tokenizer") / "tokenizer.json"
+    backend.save(str(path))
+    return Tokenizer(path)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("", ""),
+        ("<s>a", "b<s>>c"),
+        ("<r>  a ", " b  <l>"),
+        ("word a", "b word"),
+        ("swords", "words"),
+        ("\ufdd0\ufdd1", "é"),
+    ],
+)
+def test_a_quoted_token_is_its_characters_and_its_neighbours_are_as_ever(tokenizer, before, after):
+    prompt = Prompt([Segment(f"{before}<s>{after}", None)], [len(before)], [])
+    with_other_letter = tokenizer.encode(f"{before}<x>{after}")
+    expected = [tokenizer.token_id("s") if id == tokenizer.token_id("x") else id for id in with_other_letter]
+    assert tokenizer.encode_prompt(prompt) == expected
+
+
+def test_padding_that_the_file_asks_for_is_left_out(tokenizer):
+    assert len(tokenizer.encode("ab")) == 2
+
+
+def test_a_file_that_is_no_tokenizer_is_named(tmp_path):
+    (tmp_path / "tokenizer.json").write_text("{}")
+    with pytest.raises(ModelError, match=r"tokenizer\.json is not a usable tokenizer"):
+        Tokenizer(tmp_path / "tokenizer.json")
