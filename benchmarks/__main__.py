@@ -5,9 +5,11 @@ import json
 import os
 import platform
 import re
+import sys
+import time
 from pathlib import Path
 
-from benchmarks import costs, gateway, parsers, report
+from benchmarks import beside, costs, gateway, parsers, report
 from benchmarks.work import FORMATS
 
 PAGE = parsers.ROOT / "docs/benchmarks.md"
@@ -18,31 +20,68 @@ def hardware():
     return f"{os.cpu_count()} cores of {cpu[1] if cpu else platform.processor()}, Python {platform.python_version()}"
 
 
-def main():
-    flags = argparse.ArgumentParser(description=__doc__)
-    flags.add_argument("--write", action="store_true", help="update the page and its chart")
-    flags.add_argument("--json", type=Path, metavar="FILE", help="save the raw measurements")
-    arguments = flags.parse_args()
-
-    results = {"starting": costs.starting(), "grammars": costs.grammars(), "rendering": costs.rendering()}
-    results["gateway"] = gateway.measure()
-    results["parsers"] = parsers.compare(FORMATS, parsers.PEERS)
-    results["growth"], results["memory"] = parsers.growth(FORMATS)
-    if arguments.json:
-        arguments.json.write_text(json.dumps(results, indent=1))
+def measure():
     parts = {
+        "starting": costs.starting,
+        "loading": costs.loading,
+        "grammars": costs.grammars,
+        "rendering": costs.rendering,
+        "gateway": gateway.measure,
+        "parsers": lambda: parsers.compare(FORMATS, parsers.PEERS),
+        "growth": lambda: parsers.growth(FORMATS),
+        "memory": lambda: parsers.memory(FORMATS),
+    }
+    results = {}
+    for name, part in parts.items():
+        start = time.monotonic()
+        results[name] = part()
+        print(f"Measuring {name} took {time.monotonic() - start:.0f} s.", file=sys.stderr)
+    return results
+
+
+def sections(results):
+    """The generated parts of the page, by the name in the comment that opens each."""
+    return {
+        "summary": report.summary(results),
         "hardware": f"Measured on {hardware()}.",
         "table": report.table(results["parsers"]),
         "targets": report.targets(results),
     }
-    print(*parts.values(), sep="\n\n")
+
+
+def write_page(results):
+    page = PAGE.read_text("utf-8")
+    for name, text in sections(results).items():
+        before, opener, rest = page.partition(f"<!-- {name} -->\n")
+        page = f"{before}{opener}{text}\n{rest[rest.index('<!-- end -->') :]}"
+    PAGE.write_text(page, "utf-8")
+    report.chart(results["parsers"], PAGE.with_suffix(".png"))
+
+
+def read_flags():
+    flags = argparse.ArgumentParser("scripts/benchmark", description=__doc__, allow_abbrev=False)
+    mode = flags.add_mutually_exclusive_group()
+    mode.add_argument("--write", action="store_true", help="update the page and its chart")
+    mode.add_argument("--beside", metavar="REV", help="compare this tree with a git revision, and not with the peers")
+    flags.add_argument("--rounds", type=int, metavar="N", help=f"of --beside: 2 or more (default: {beside.ROUNDS})")
+    flags.add_argument("--json", type=Path, metavar="FILE", help="save the raw measurements")
+    arguments = flags.parse_args()
+    if arguments.rounds is not None and (arguments.rounds < 2 or not arguments.beside):
+        flags.error("--rounds takes 2 or more, and needs --beside")
+    return arguments
+
+
+def main():
+    arguments = read_flags()
+    results = beside.measure(arguments.beside, arguments.rounds or beside.ROUNDS) if arguments.beside else measure()
+    if arguments.json:
+        arguments.json.write_text(json.dumps(results, indent=1))
+    if arguments.beside:
+        print(beside.report(results, arguments.beside), f"Measured on {hardware()}.", sep="\n\n")
+    else:
+        print(*sections(results).values(), sep="\n\n")
     if arguments.write:
-        page = PAGE.read_text("utf-8")
-        for name, text in parts.items():
-            before, _, rest = page.partition(f"<!-- {name} -->\n")
-            page = f"{before}<!-- {name} -->\n{text}\n{rest[rest.index('<!-- end -->') :]}"
-        PAGE.write_text(page, "utf-8")
-        report.chart(results["parsers"], PAGE.with_suffix(".png"))
+        write_page(results)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import time
 from contextlib import ExitStack, contextmanager
+from typing import NamedTuple
 
 import aiohttp
 import psutil
@@ -19,15 +20,20 @@ PAUSES = {64: 1 / 40, 512: 1 / 10}  # Seconds between tokens, by the number of s
 ROUNDS = 3
 
 
+class Server(NamedTuple):
+    url: str
+    process: psutil.Process
+
+
 @contextmanager
-def _server(*arguments):
-    """Gives the address and the process of `python -m` with these arguments, where `{port}` is a free port."""
+def server(*arguments, env=None):
+    """Runs `python -m` with these arguments, where `{port}` is a free port."""
     port = free_port()
     command = [sys.executable, "-m", *(str(word).replace("{port}", str(port)) for word in arguments)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=env) as process:
         try:
             uvloop.run(_until_healthy(url := f"http://127.0.0.1:{port}"))
-            yield url, psutil.Process(process.pid)
+            yield Server(url, psutil.Process(process.pid))
         finally:
             process.terminate()
 
@@ -45,9 +51,13 @@ async def _until_healthy(url):
                 await asyncio.sleep(0.1)
 
 
-def _gateway(template, upstream):
-    flags = ("--upstream", upstream, "--engine", "openai", "--port", "{port}")
-    return _server("toolwire", "serve", trl_template(template), *flags)
+def serve(model, upstream, engine="openai", env=None):
+    return server("toolwire", "serve", model, "--upstream", upstream, "--engine", engine, "--port", "{port}", env=env)
+
+
+def reply_pieces():
+    """Some prose and then a call: about 250 tokens."""
+    return job_for("hermes", "prose", 300).pieces + job_for("hermes", "code", 400).pieces
 
 
 async def _load(upstream, url, pieces, pause, streams, requests_each=1, expected=b"[DONE]"):
@@ -78,11 +88,11 @@ def measure():
     results = {"cpu": {}}
     called = b'"finish_reason":"tool_calls"'
     with ExitStack() as stack:
-        upstream, _ = stack.enter_context(_server("benchmarks.servers", "upstream", "{port}"))
-        proxy = stack.enter_context(_server("benchmarks.servers", "proxy", "{port}", upstream))
-        gateway = stack.enter_context(_gateway("qwen3", upstream))
+        upstream, _ = stack.enter_context(server("benchmarks.servers", "upstream", "{port}"))
+        proxy = stack.enter_context(server("benchmarks.servers", "proxy", "{port}", upstream))
+        gateway = stack.enter_context(serve(trl_template("qwen3"), upstream))
         for streams, pause in PAUSES.items():
-            pieces = job_for("hermes", "prose", 300).pieces + job_for("hermes", "code", 400).pieces
+            pieces = reply_pieces()
             costs = {"proxy": [], "gateway": []}
             for _ in range(ROUNDS):
                 for name, (url, process), expected in ("proxy", proxy, b"[DONE]"), ("gateway", gateway, called):
@@ -95,15 +105,15 @@ def measure():
         results["memory"] = []
         for requests in (1000, 10_000):
             uvloop.run(
-                _load(upstream, gateway[0], job_for("hermes", "small call", 0).pieces, 0, 20, requests // 20, called)
+                _load(upstream, gateway.url, job_for("hermes", "small call", 0).pieces, 0, 20, requests // 20, called)
             )
-            results["memory"].append(gateway[1].memory_info().rss)
+            results["memory"].append(gateway.process.memory_info().rss)
 
-        olmo, _ = stack.enter_context(_gateway("olmo3_instruct", upstream))
+        olmo, _ = stack.enter_context(serve(trl_template("olmo3_instruct"), upstream))
         in_call, pieces = _run_on()
         results["run-on"] = {
             "call": in_call,
-            "proxy": uvloop.run(_load(upstream, proxy[0], pieces, 0.005, 1)),
+            "proxy": uvloop.run(_load(upstream, proxy.url, pieces, 0.005, 1)),
             "gateway": uvloop.run(_load(upstream, olmo, pieces, 0.005, 1, expected=called)),
         }
     return results

@@ -5,7 +5,9 @@ import os
 import subprocess
 import sys
 import tracemalloc
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
+from multiprocessing import get_context
 from pathlib import Path
 
 import toolwire
@@ -29,18 +31,24 @@ GROWING = ("code", "marker prefixes", "whitespace", "calls")
 
 
 class Worker:
-    def __init__(self, name, stack):
+    def __init__(self, name, stack, env=os.environ):
         engines = Path(os.environ.get("TOOLWIRE_ENGINES_DIR", ROOT / ".cache/engines"))
         python = engines / name.lower() / "bin/python" if name in ("vLLM", "SGLang") else sys.executable
         quiet = {"VLLM_NO_USAGE_STATS": "1", "DO_NOT_TRACK": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
         command = [python, "-m", "benchmarks.worker", name]
         pipe = subprocess.PIPE
-        process = subprocess.Popen(command, cwd=ROOT, env=os.environ | quiet, stdin=pipe, stdout=pipe, text=True)
+        process = subprocess.Popen(command, cwd=ROOT, env=env | quiet, stdin=pipe, stdout=pipe, text=True)
         self._process = stack.enter_context(process)
 
-    def ask(self, **request):
+    def send(self, **request):
         print(json.dumps(request), file=self._process.stdin, flush=True)
+
+    def receive(self):
         return json.loads(self._process.stdout.readline())
+
+    def ask(self, **request):
+        self.send(**request)
+        return self.receive()
 
 
 def _race(workers, job, whole):
@@ -72,8 +80,8 @@ def compare(formats, peers):
 
 
 def growth(formats):
-    """By kind of text, the worst of the formats: the cost a token at 1 MB over that at 16 KB, and peak memory."""
-    ratios, memory = dict.fromkeys(GROWING, 0), dict.fromkeys(GROWING, 0)
+    """By kind of text, the worst of the formats: the cost a token at 1 MB over that at 16 KB."""
+    ratios = dict.fromkeys(GROWING, 0)
     with ExitStack() as stack:
         workers = {size: Worker("toolwire", stack) for size in (SIZES["16 KB"], SIZES["1 MB"])}
         for kind in GROWING:
@@ -86,11 +94,18 @@ def growth(formats):
                 rounds = [[worker.ask(whole=False) for worker in workers.values()] for _ in range(3)]
                 small, large = map(min, zip(*rounds, strict=True))
                 ratios[kind] = max(ratios[kind], large / small)
-                memory[kind] = max(memory[kind], _peak_memory(job) / sys.getsizeof(job.text))
-    return ratios, memory
+    return ratios
 
 
-def _peak_memory(job):
+def memory(formats):
+    """By kind of text, the worst of the formats: peak memory over the text's. Nothing is timed, so all cores work."""
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        peaks = {kind: [pool.submit(_peak_memory, format, kind) for format in formats] for kind in GROWING}
+        return {kind: max(peak.result() for peak in each) for kind, each in peaks.items()}
+
+
+def _peak_memory(format, kind):
+    job = job_for(format, kind, SIZES["1 MB"])
     encoded = [piece.encode() for piece in job.pieces]
     toolwire.parse(job.text[:2000], job.format, TOOLS)  # A format is compiled once, not for each stream.
     tracemalloc.start()
@@ -101,4 +116,4 @@ def _peak_memory(job):
     assert parser.turn.tool_calls
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return peak
+    return peak / sys.getsizeof(job.text)

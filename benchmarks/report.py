@@ -1,6 +1,7 @@
-"""The measurements as the table, the targets and the chart of docs/benchmarks.md."""
+"""The measurements as the summary, the table, the targets and the chart of docs/benchmarks.md."""
 
 import math
+import statistics
 
 from benchmarks.parsers import COLUMNS, PEERS
 from benchmarks.work import SIZES
@@ -13,6 +14,13 @@ _COLOURS = {
     "vLLM": "#d55e00",
     "SGLang": "#009e73",
     "transformers": "#cc79a7",
+}
+_TYPICAL = {
+    "Prose, µs a token": "prose",
+    "A call of 200 B, µs a token": "200 B call",
+    "A call with 16 KB of source code, µs a token": "16 KB",
+    "A call with 1 MB of source code, µs a token": "1 MB",
+    "A call with 128 KB, given whole, MB/s": "whole",
 }
 _STREAMED = {
     "prose and reasoning": ("prose", "reasoning"),
@@ -31,6 +39,52 @@ def _cell(column, result):
     return _number(SIZES["128 KB"] / 1e6 / result if column == "whole" else result * 1e6)
 
 
+def markdown(lines):
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+def _typical(parsers, column, name):
+    """The median of the formats. One on which the parser was too slow counts as slowest, and a wrong one not at all."""
+    results = [row[column].get(name) for row in parsers.values()]
+    seconds = [math.inf if result == "slow" else result for result in results if result not in ("wrong", "none")]
+    if not seconds:
+        return _WORDS["none"]
+    median = statistics.median_low(seconds)
+    return _cell(column, "slow" if median == math.inf else median)
+
+
+def summary(results):
+    names = ("toolwire", *PEERS)
+    lines = [["Parsing", *names], ["---", *["--:"] * len(names)]]
+    for label, column in _TYPICAL.items():
+        lines.append([label, *(_typical(results["parsers"], column, name) for name in names)])
+    return markdown(lines) + "\n\n" + "\n".join(f"- {line}" for line in _other_costs(results))
+
+
+def _other_costs(results):
+    streams, cost = next(iter(results["gateway"]["cpu"].items()))
+    yield (
+        f"**The gateway** takes {cost['gateway'] * 1e6:.0f} µs of CPU a token at {streams} streams. "
+        f"A proxy that only copies bytes takes {cost['proxy'] * 1e6:.0f} µs."
+    )
+    rendering = results["rendering"]
+    yield (
+        f"**A prompt** of 200 KB takes {rendering['toolwire'] * 1e3:.0f} ms from messages to ids. "
+        f"Jinja and the tokenizer alone take {rendering['bare'] * 1e3:.0f} ms."
+    )
+    yield f"**A grammar** for 50 new tools takes at most {max(results['grammars'].values()) * 1e3:.0f} ms."
+    loading = results["loading"]
+    yield (
+        f"**Loading a template** and choosing its format takes {_number(loading['median'])} s for the median of trl's "
+        f"{loading['templates']}, and at most {_number(loading['most'])} s."
+    )
+    run_on = results["gateway"]["run-on"]
+    yield (
+        f"**A call that runs on** costs {run_on['gateway']} generated tokens behind the gateway, "
+        f"and {run_on['proxy']:,} without it."
+    )
+
+
 def table(parsers):
     heads = ["Format", "Parser", *(f"{name}, MB/s" if name == "whole" else name for name in COLUMNS)]
     lines = [heads, ["---", "---", *["--:"] * len(COLUMNS)]]
@@ -40,7 +94,7 @@ def table(parsers):
             if set(cells) != {"–"}:
                 cells = [f"**{cell}**" if name == "toolwire" else cell for cell in (name, *cells)]
                 lines.append([f"`{format}`" if name == "floor" else "", *cells])
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+    return markdown(lines)
 
 
 def _ratios(parsers, over, under, columns):
@@ -78,7 +132,7 @@ def _other_targets(results):
         yield f"Peak memory over the text's: {kind}", "4× or less", f"{ratio:.1f}×", ratio <= 4
     timed = [
         ("`import toolwire`", results["starting"]["import"], 50),
-        ("`from toolwire import Parser`, which loads the catalog and the machine", results["starting"]["parser"], 50),
+        ("`from toolwire import Parser`, which loads the catalog and the parser", results["starting"]["parser"], 50),
         ("`toolwire parse --format`, from start to exit", results["starting"]["command"], 200),
         *((f"A `{syntax}` grammar for 50 tools", seconds, 20) for syntax, seconds in results["grammars"].items()),
     ]

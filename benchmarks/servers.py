@@ -43,9 +43,12 @@ def upstream(port):
     async def sent(request):
         return web.json_response(script.get("sent", 0))
 
+    async def models(request):
+        return web.json_response({"object": "list", "data": [{"id": "m", "object": "model", "max_model_len": 2**20}]})
+
     app = web.Application()
     app.add_routes([web.post("/script", set_script), web.post("/v1/completions", complete)])
-    app.add_routes([web.get("/sent", sent), web.get("/health", sent)])
+    app.add_routes([web.get("/sent", sent), web.get("/health", sent), web.get("/v1/models", models)])
     web.run_app(app, host="127.0.0.1", port=port, print=None, backlog=2048, loop=uvloop.new_event_loop())
 
 

@@ -1,11 +1,11 @@
-"""What the parsers are given: each family's text for the same turns, cut into a real tokenizer's pieces."""
+"""The inputs: each family's text for the same turns, cut into a real tokenizer's pieces, and an agent's request."""
 
 import inspect
 import json
 import re
+import shutil
 from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 
 from huggingface_hub import hf_hub_download
 from tokenizers import AddedToken, Tokenizer
@@ -13,6 +13,7 @@ from tokenizers.decoders import DecodeStream
 
 import toolwire
 
+TOKENIZER = "HuggingFaceTB/SmolLM2-135M-Instruct"
 FORMATS = ("hermes", "qwen3_xml", "kimi_k2", "glm", "deepseek_v32", "olmo3", "harmony", "gemma4")
 SIZES = {"1 KB": 2**10, "16 KB": 2**14, "128 KB": 2**17, "1 MB": 2**20}
 
@@ -58,7 +59,7 @@ def _fill(unit, size):
 
 def source_code(size):
     """The start of a standard module, repeated, so that the mix of characters is the same at every size above it."""
-    return _fill(inspect.getsource(import_module("shutil"))[: 2**14], size)
+    return _fill(inspect.getsource(shutil)[: 2**14], size)
 
 
 def _saving(**arguments):
@@ -92,7 +93,7 @@ def turn_for(kind, size):
 
 @cache
 def tokenizer_for(format):
-    tokenizer = Tokenizer.from_file(hf_hub_download("HuggingFaceTB/SmolLM2-135M-Instruct", "tokenizer.json"))
+    tokenizer = Tokenizer.from_file(hf_hub_download(TOKENIZER, "tokenizer.json"))
     tokenizer.add_tokens([AddedToken(token, normalized=False) for token in TOKENS[format].split()])
     return tokenizer
 
@@ -107,3 +108,45 @@ def job_for(format, kind, size):
     tokenizer, stream = tokenizer_for(format), DecodeStream(skip_special_tokens=False)
     ids = tokenizer.encode(text).ids
     return Job(format, text, [stream.step(tokenizer, id) or "" for id in ids], ids, expected)
+
+
+def agent_tools(tag=0):
+    properties = {
+        "path": {"type": "string", "description": "Where the file is, from the root of the project."},
+        "mode": {"enum": ["read", "append", "replace"]},
+        "limit": {"type": "integer"},
+        "filters": {"type": "array", "items": {"type": "object", "properties": {"glob": {"type": "string"}}}},
+    }
+    return [
+        {
+            "type": "function",
+            "function": {
+                "name": f"tool_{tag}_{number}",
+                "description": "Works on one file of the project, and says what it changed. " * 3,
+                "parameters": {
+                    "type": "object",
+                    "properties": properties | {f"flag_{tag}_{number}": {"type": "boolean"}},
+                    "required": ["path"],
+                },
+            },
+        }
+        for number in range(50)
+    ]
+
+
+def long_conversation():
+    """200 KB: a question, then 50 calls and their results."""
+    messages = [{"role": "user", "content": "Tidy the project."}]
+    for number in range(50):
+        function = {"name": "tool_0_0", "arguments": json.dumps({"path": f"src/{number}.py"})}
+        call = {"id": f"c{number}", "type": "function", "function": function}
+        messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
+        messages.append({"role": "tool", "tool_call_id": call["id"], "content": source_code(4000)})
+    return messages
+
+
+def save_model(folder, template):
+    """A model's folder, with this chat template and a real tokenizer."""
+    for name in ("tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(hf_hub_download(TOKENIZER, name), folder)
+    shutil.copy(template, folder / "chat_template.jinja")

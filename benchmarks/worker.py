@@ -1,4 +1,8 @@
-"""Times one contender on request: a line of JSON in, a line of JSON out."""
+"""Times one contender on request: a line of JSON in, a line of JSON out.
+
+A request with a `job` sets the text and checks the result on it, one with a `task` runs that function of `tasks`, and
+any other times the text that was set.
+"""
 
 import json
 import logging
@@ -9,6 +13,7 @@ from collections import deque
 from itertools import starmap
 from time import process_time
 
+from benchmarks import tasks
 from benchmarks.contenders import CONTENDERS, NoParser, is_right
 from benchmarks.work import Job
 
@@ -44,11 +49,16 @@ def _check(contender, whole, limit):
 
 
 def _time(contender, whole):
-    passes, start = 0, process_time()
+    """Seconds a token, or for the whole text."""
+    passes = 0
+    start = process_time()
     while (elapsed := process_time() - start) < SHORTEST:
-        contender.whole() if whole else _stream(contender, keep=False)
+        if whole:
+            contender.whole()
+        else:
+            _stream(contender, keep=False)
         passes += 1
-    return elapsed / passes
+    return elapsed / passes / (1 if whole else len(contender.inputs))
 
 
 def main():
@@ -60,15 +70,17 @@ def main():
     contender = None
     for line in sys.stdin:
         request = json.loads(line)
-        if "job" not in request:
-            answer = _time(contender, request["whole"]) / (1 if request["whole"] else len(contender.inputs))
-        else:
+        if "task" in request:
+            answer = getattr(tasks, request["task"])(*request["arguments"])
+        elif "job" in request:
             try:
                 contender = CONTENDERS[sys.argv[1]](Job(**request["job"]))
             except NoParser:
                 answer = "none"
             else:
                 answer = _check(contender, request["whole"], request.get("limit", LIMIT))
+        else:
+            answer = _time(contender, request["whole"])
         print(json.dumps(answer), file=answers)
 
 
