@@ -12,11 +12,9 @@ from tests.support.turns import TOOLS, damaged_text, random_turn
 from toolwire import FormatError, InputError, ToolwireError, build_grammar, format_names, get_format, write
 from toolwire.format.markers import fill
 from toolwire.format.spec import format_from_json, format_to_json
-from toolwire.gateway.apis.chat import Chat
-from toolwire.gateway.apis.messages import Messages
-from toolwire.gateway.apis.responses import Responses
+from toolwire.gateway.apis.table import CHAT, MESSAGES, RESPONSES
 from toolwire.gateway.body import decode_body
-from toolwire.gateway.job import prepare
+from toolwire.generation.prepare import prepare
 from toolwire.model.model import Model
 
 FORMATS = [get_format(name) for name in format_names()]
@@ -78,8 +76,8 @@ def request(data):
     )
     with suppress(ToolwireError):
         body, _ = decode_body(data[1:])
-        api = (Chat, Responses, Messages)[data[0] % 3](body, "model")
-        prepare(api.request, _model(), engine, constrain_auto=False)
+        api = (CHAT, RESPONSES, MESSAGES)[data[0] % 3]
+        prepare(api.read_request(body).generation, _model(), engine)
 
 
 def request_seeds():

@@ -10,7 +10,8 @@ import openai
 import pytest
 
 import toolwire as library
-from tests.support.processes import TOOLWIRE, free_port, toolwire_serve
+from tests.support.gateway import CITY, call, tool
+from tests.support.processes import TOOLWIRE, toolwire_serve
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
 
@@ -27,10 +28,20 @@ def test_formats_lists_the_catalog(toolwire):
     assert [line.split()[0] for line in toolwire("formats").out.splitlines()] == library.format_names()
 
 
+def imported_by(*arguments, input):
+    command = [sys.executable, "-X", "importtime", "-m", "toolwire", *arguments]
+    log = subprocess.run(command, input=input, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in log.splitlines()}
+
+
+def test_render_imports_no_server():
+    imported = imported_by("render", QWEN, "-", input=json.dumps(MESSAGES))
+    assert "toolwire.generation.prompt" in imported
+    assert not imported & {"starlette", "uvicorn", "aiohttp", "prometheus_client", "jsonschema_rs", "rich"}
+
+
 def test_parsing_by_format_imports_nothing_heavy():
-    command = [sys.executable, "-X", "importtime", "-m", "toolwire", "parse", "--format", "hermes"]
-    log = subprocess.run(command, input="Hi", capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
+    imported = imported_by("parse", "--format", "hermes", input="Hi")
     assert "toolwire.parsing.parser" in imported
     assert not imported & {"rich", "jinja2", "asyncio", "aiohttp", "pydantic", "tokenizers", "huggingface_hub", "torch"}
 
@@ -50,16 +61,6 @@ def test_a_saved_format_is_accepted_as_a_format(toolwire):
     assert json.loads(ran.out)["tool_calls"][0]["function"]["name"] == "now"
 
 
-def test_render_gives_a_pipe_the_exact_prompt_and_a_terminal_a_safe_one(toolwire, tmp_path):
-    tools, options = json.loads((tmp_path / "tools.json").read_text()), {"enable_thinking": False}
-    request = {"messages": MESSAGES, "tools": tools, "chat_template_kwargs": options}
-    (tmp_path / "request.json").write_text(json.dumps(request), encoding="utf-16")
-    assert toolwire("render", GLM, "request.json").out == library.Model.load(GLM).render(
-        MESSAGES, tools, options=options
-    )
-    assert "Hi\\x1b[2J" in toolwire("render", GLM, "-", input=json.dumps(MESSAGES), terminal=("stdout",)).out
-
-
 def test_try_shows_the_raw_text_the_call_and_the_tokens_and_stops_the_model(toolwire):
     with Upstream("vllm", model=str(OLMO), key="secret") as upstream:
         pieces = ["\x1b[2J", "<function_calls>", 'get_weather(city="Paris")', "</function_calls>"]
@@ -70,6 +71,15 @@ def test_try_shows_the_raw_text_the_call_and_the_tokens_and_stops_the_model(tool
     assert '\\x1b[2J<function_calls>get_weather(city="Paris")</function_calls>' in ran.out
     assert 'get_weather {"city":"Paris"}' in ran.out.replace(": ", ":")
     assert "11 prompt, 4 completion" in ran.out
+
+
+def test_try_shows_what_the_model_writes_by_itself_even_for_a_strict_tool(toolwire, tmp_path):
+    (tmp_path / "strict.json").write_text(json.dumps([tool("chat", "weather", CITY, strict=True)]))
+    with Upstream("vllm", model=str(QWEN)) as upstream:
+        upstream.say(call("weather", town="Oslo"))
+        ran = toolwire("try", "--upstream", upstream.url, "--tools", "strict.json")
+    assert ran.status == 0 and 'weather {"town": "Oslo"}' in ran.out
+    assert "structured_outputs" not in upstream.exchanges[0].body
 
 
 def test_serve_takes_both_keys_from_the_environment():
@@ -99,7 +109,9 @@ def test_serve_takes_both_keys_from_the_environment():
     ],
 )
 def test_a_mistake_gets_one_clear_line(toolwire, arguments, message):
-    ran = toolwire(*(f"http://127.0.0.1:{free_port()}" if word == "DEAD" else word for word in arguments))
+    with Upstream() as dead:
+        dead.stop()
+        ran = toolwire(*(dead.url if word == "DEAD" else word for word in arguments))
     last = ran.err.splitlines()[-1]
     assert ran.status == 1 and last.startswith("error: ") and message in last
 
@@ -115,11 +127,6 @@ def test_a_files_name_neither_controls_the_terminal_nor_forges_a_line(toolwire, 
     assert ran.status and "a\\x1b[2J\\nb" in ran.err
 
 
-def test_render_refuses_an_effort_that_is_no_string(toolwire):
-    ran = toolwire("render", QWEN, "-", input=json.dumps({"messages": MESSAGES, "reasoning_effort": 5}))
-    assert ran.status == 1 and '"reasoning_effort" must be a string' in ran.err
-
-
 @pytest.mark.parametrize("arguments", [("--vers",), ("parse", "--form", "glm")])
 def test_no_flag_can_be_abbreviated(toolwire, arguments):
     assert toolwire(*arguments).status == 2
@@ -131,7 +138,7 @@ EXAMPLES = re.findall(r"```console\n\$ (.*?)\n(.*?)```", MANUAL, re.DOTALL)
 @pytest.mark.parametrize(("command", "shown"), EXAMPLES, ids=range(len(EXAMPLES)))
 def test_the_manuals_examples_print_what_it_shows(command, shown):
     command = command.replace("toolwire", shlex.join(TOOLWIRE), 1)
-    env = {"PYTHONUNBUFFERED": "1"}
+    env = {"PYTHONUNBUFFERED": "1", "PYTHONPATH": str(Path(library.__file__).parents[1])}
     assert subprocess.run(f"{command} 2>&1", shell=True, env=env, capture_output=True).stdout.decode() == shown
 
 

@@ -9,8 +9,9 @@ from tests.support.templates import trl_template
 from toolwire import get_format
 from toolwire.cli import inputs, logs
 from toolwire.cli.inputs import read_tools_file
-from toolwire.cli.output import Output
+from toolwire.cli.raw_output import RawOutput
 from toolwire.errors import InputError
+from toolwire.messages.tools import Tool
 
 CALL = "<tool_call>get_weather<arg_key>city</arg_key><arg_value>007</arg_value></tool_call>"
 HOSTILE = "a\x1b]0;title\x07\x9b2J\r\x08\u202e[bold]:smile:z"
@@ -123,7 +124,7 @@ def test_jsonl_shows_progress_on_a_terminal_and_keeps_it_out_of_the_results(tool
 def test_jsonl_skips_a_line_that_is_undecodable_or_too_long(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(logs, "_LINE_LIMIT", 50)
     (tmp_path / "log").write_bytes(b'"caf\xe9"\n"' + b"x" * 200 + b'"\n"fine"\n')
-    assert not logs.parse_log(str(tmp_path / "log"), Output("", get_format("glm"), None, "", "stop"), explain=False)
+    assert not logs.parse_log(str(tmp_path / "log"), RawOutput("", get_format("glm"), None, "", "stop"), explain=False)
     out, err = capsys.readouterr()
     assert json.loads(out)["toolwire"]["line"] == 3
     assert "line 1: It is not UTF-8" in err and "line 2: It is longer than" in err
@@ -133,13 +134,14 @@ def test_jsonl_holds_one_line_at_a_time(tmp_path):
     (tmp_path / "log").write_text(f"{json.dumps('word ' * 2000)}\n" * 1000)
     with open(tmp_path / "out", "w") as out, redirect_stdout(out):
         tracemalloc.start()
-        logs.parse_log(str(tmp_path / "log"), Output("", get_format("glm"), None, "", "stop"), explain=False)
+        logs.parse_log(str(tmp_path / "log"), RawOutput("", get_format("glm"), None, "", "stop"), explain=False)
         peak = tracemalloc.get_traced_memory()[1]
         tracemalloc.stop()
     assert peak < (tmp_path / "log").stat().st_size / 5
 
 
 TOOL = {"name": "f", "inputSchema": {"type": "object"}}
+READ = {"f": Tool("f", "", {"type": "object"})}
 
 
 @pytest.mark.parametrize(
@@ -149,7 +151,7 @@ TOOL = {"name": "f", "inputSchema": {"type": "object"}}
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le"])
 def test_a_tools_file_is_read_as_people_save_it(tmp_path, saved, encoding):
     (tmp_path / "tools").write_bytes(json.dumps(saved, indent=1).replace("\n", "\r\n").encode(encoding))
-    assert read_tools_file(str(tmp_path / "tools")) == [TOOL]
+    assert read_tools_file(str(tmp_path / "tools")) == READ
 
 
 @pytest.mark.parametrize(
@@ -171,7 +173,7 @@ def test_a_bad_tools_file_is_named_with_the_cause(tmp_path, saved, message):
 def test_an_mcp_reply_is_read_from_its_event_stream_and_a_further_page_is_noted(tmp_path, capsys):
     reply = json.dumps({"jsonrpc": "2.0", "id": 1, "result": {"tools": [TOOL], "nextCursor": "2"}})
     (tmp_path / "reply").write_bytes(f"id: 0\r\ndata:\r\n\r\nevent: message\r\ndata: {reply}\r\n\r\n".encode())
-    assert read_tools_file(str(tmp_path / "reply")) == [TOOL]
+    assert read_tools_file(str(tmp_path / "reply")) == READ
     assert "only one page" in capsys.readouterr().err
 
 

@@ -1,12 +1,14 @@
 import pytest
 from aiohttp import web
+from tokenizers import Tokenizer, models
 
 from tests.support.engines import Opened, byte_model
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
 from toolwire import ToolwireError
 from toolwire.engines import connect
-from toolwire.engines.base import EngineError, Generation
+from toolwire.engines.base import Generation
+from toolwire.engines.errors import EngineError
 
 TEMPLATE = str(trl_template("qwen2_5"))
 MARKERS = ["<tool_call>", "</tool_call>"]
@@ -69,9 +71,25 @@ def test_an_upstream_that_is_loading_or_down_is_worth_waiting_for():
         upstream.loading = True
         with pytest.raises(EngineError, match="not ready"):
             Opened(TEMPLATE, upstream.url)
-    with pytest.raises(EngineError, match=f"Cannot reach the upstream at {upstream.url}"):
-        Opened(TEMPLATE, upstream.url)
-    assert "missing.jinja" in refusal("missing.jinja", upstream.url)
+        upstream.stop()
+        with pytest.raises(EngineError, match=f"Cannot reach the upstream at {upstream.url}"):
+            Opened(TEMPLATE, upstream.url)
+        assert "missing.jinja" in refusal("missing.jinja", upstream.url)
+
+
+def test_a_tokenizer_that_cannot_be_loaded_is_refused_whoever_named_the_model(tmp_path):
+    folder = byte_model(tmp_path)
+    (tmp_path / "tokenizer.json").write_text('{"added_tokens": [], "model": {"type": "Unheard"}}')
+    with Upstream("vllm", model=folder) as upstream:
+        for named in (folder, None):
+            assert "tokenizer.json is not a usable tokenizer" in refusal(named, upstream.url)
+
+
+def test_a_tokenizer_that_loads_but_cannot_encode_is_refused(tmp_path):
+    folder = byte_model(tmp_path)
+    Tokenizer(models.WordLevel({"word": 0}, unk_token="absent")).save(str(tmp_path / "tokenizer.json"))
+    with Upstream("vllm") as upstream:
+        assert "cannot encode text" in refusal(folder, upstream.url)
 
 
 def test_a_server_with_no_health_route_can_still_say_that_it_is_loading():

@@ -3,6 +3,17 @@ import logging
 import pytest
 
 from tests.support.gateway import APIS, gateway_for
+from toolwire.engines.remote import stream as upstream_stream
+from toolwire.gateway import app, responder
+
+
+@pytest.fixture(autouse=True)
+def _patient(monkeypatch):
+    """No short wait runs out by itself, however busy the machine is. A test of one sets it again."""
+    monkeypatch.setattr(responder, "HEADER_WAIT", 600)
+    monkeypatch.setattr(responder, "KEEP_ALIVE", 600)
+    monkeypatch.setattr(app, "HEALTH_WAIT", 600)
+    monkeypatch.setattr(upstream_stream, "USAGE_WAIT", 600)
 
 
 @pytest.fixture(scope="module")

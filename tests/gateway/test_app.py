@@ -1,9 +1,12 @@
 import logging
+import threading
 
 import pytest
 
+from tests.support.engines import byte_model
 from tests.support.gateway import call, eventually, gateway_for, question
 from tests.support.upstream import Reply, Upstream
+from toolwire.model.tokenizer import Tokenizer
 
 
 def test_the_model_is_listed_for_all_three_kinds_of_client():
@@ -57,6 +60,26 @@ def test_health_follows_the_upstream_from_loading_to_dead_and_back(dialect):
         assert dead.status == 502 and upstream.url in dead.error["message"]
         upstream.start()
         assert gateway.send("GET", "/health").status == gateway.ask("chat").status == 200
+
+
+def test_health_says_starting_while_the_tokenizer_loads(tmp_path, monkeypatch):
+    loading = threading.Event()
+    may_finish = threading.Event()
+    load = Tokenizer.__init__
+
+    def slow_load(*arguments, **options):
+        loading.set()
+        may_finish.wait(60)
+        load(*arguments, **options)
+
+    byte_model(tmp_path)
+    monkeypatch.setattr(Tokenizer, "__init__", slow_load)
+    with gateway_for(tmp_path, "vllm", wait=False) as gateway:
+        assert loading.wait(60)
+        starting = gateway.send("GET", "/health")
+        may_finish.set()
+        assert (starting.status, starting.json()) == (503, {"status": "starting"})
+        eventually(lambda: gateway.send("GET", "/health").status == 200)
 
 
 def test_metrics_count_requests_tokens_calls_and_problems():

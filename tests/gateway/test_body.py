@@ -5,8 +5,7 @@ import json
 import pytest
 
 from tests.support.gateway import CITY, PATHS, question, tool
-from toolwire.gateway.body import MAX_BYTES, MAX_DEPTH, decode_body
-from toolwire.gateway.job import MAX_MESSAGES, MAX_TOOLS
+from toolwire.gateway.body import MAX_BYTES, MAX_DEPTH, MAX_MESSAGES, MAX_TOOLS, decode_body
 
 
 def with_field(api, value):

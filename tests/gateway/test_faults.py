@@ -4,15 +4,18 @@ import asyncio
 import gc
 import logging
 import re
+import time
+from copy import copy
 
 import aiohttp
 import pytest
 
 from tests.support.gateway import APIS, PATHS, Answer, eventually, gateway_for, question
 from tests.support.upstream import Reply
-from toolwire.gateway.apis.base import Api
-from toolwire.gateway.exchange import Exchange
-from toolwire.gateway.job import Job
+from toolwire.engines.remote import engine, stream
+from toolwire.gateway.apis import writing
+from toolwire.gateway.responder import Responder
+from toolwire.generation.prepare import PreparedRequest
 
 STREAMS = 200
 WORDS = 10
@@ -69,13 +72,13 @@ def assert_only_odd_streams_failed(answers):
 
 def live_requests():
     gc.collect()
-    return sum(type(each) in (Job, Exchange, *Api.__subclasses__()) for each in gc.get_objects())
+    return sum(type(each) in (PreparedRequest, Responder, *writing.Reply.__subclasses__()) for each in gc.get_objects())
 
 
 @pytest.fixture
-def faulty(request, caplog):
+def faulty(caplog):
     """A gateway that must be left with no generation, task or request in memory, and no error in its log."""
-    with gateway_for(timeout=getattr(request, "param", 60)) as gateway:
+    with gateway_for() as gateway:
         tasks, requests = len(asyncio.all_tasks(gateway.loop)), live_requests()
         yield gateway
         eventually(lambda: gateway.upstream.active == 0 and gateway.metric("toolwire_running_requests") == 0)
@@ -90,10 +93,14 @@ def stall(number):
     return Reply(words(number), finish="stall")
 
 
+def wait_until_only_the_stalled_are_left(gateway):
+    eventually(lambda: gateway.metric("toolwire_requests_total", outcome="ok") == STREAMS / 2)
+    eventually(lambda: sum(exchange.sent for exchange in gateway.upstream.exchanges) == STREAMS * WORDS)
+
+
 def test_the_upstream_is_killed(faulty):
     def kill():
-        eventually(lambda: faulty.metric("toolwire_requests_total", outcome="ok") == STREAMS / 2)
-        eventually(lambda: len(faulty.upstream.exchanges) == STREAMS)
+        wait_until_only_the_stalled_are_left(faulty)
         faulty.upstream.stop()
         faulty.upstream.start()
 
@@ -101,11 +108,24 @@ def test_the_upstream_is_killed(faulty):
     assert_only_odd_streams_failed(asyncio.run(ask_all(faulty, meanwhile=kill)))
 
 
-@pytest.mark.parametrize("faulty", [5], indirect=True)
-def test_the_upstream_stalls(faulty):
+def test_the_upstream_stalls(faulty, monkeypatch):
+    def impatient_stream(response, client):
+        client = copy(client)
+        client.timeout = 0.5
+        return stream.ReplyStream(response, client)
+
+    def let_time_pass():
+        wait_until_only_the_stalled_are_left(faulty)
+        monkeypatch.setattr(stream, "monotonic", time.monotonic)
+
+    # The clock stands still until the sound streams are through, so that a busy machine times none of them out.
+    monkeypatch.setattr(stream, "monotonic", lambda: 0.0)
+    monkeypatch.setattr(engine, "ReplyStream", impatient_stream)
     faulty.upstream.script = scripted(stall)
-    assert_only_odd_streams_failed(asyncio.run(ask_all(faulty)))
-    assert faulty.metric("toolwire_requests_total", outcome="upstream_timeout") == STREAMS / 2
+    answers = asyncio.run(ask_all(faulty, meanwhile=let_time_pass))
+    monkeypatch.setattr(engine, "ReplyStream", stream.ReplyStream)
+    assert_only_odd_streams_failed(answers)
+    eventually(lambda: faulty.metric("toolwire_requests_total", outcome="upstream_timeout") == STREAMS / 2)
 
 
 def test_the_upstream_sends_broken_events(faulty):

@@ -1,44 +1,54 @@
 """`toolwire serve` as a process."""
 
+import http.client
 import socket
 import subprocess
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager
 
 import pytest
 
+from tests.support.engines import byte_model
 from tests.support.gateway import PATHS, Client, eventually, gateway_for, question
-from tests.support.processes import TOOLWIRE, free_port
+from tests.support.processes import TOOLWIRE
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
 from toolwire.engines.connect import EngineOptions
 from toolwire.errors import InputError
-from toolwire.gateway.server import Settings, serve
+from toolwire.gateway.server import serve
+from toolwire.gateway.settings import Settings
 
 
-def command(upstream, port, workers, model=None):
+def command(upstream, workers, model=None):
     source = model or trl_template("qwen3")
-    words = ["serve", source, "--upstream", upstream.url, "--engine", "openai", "--port", port, "--workers", workers]
+    words = ["serve", source, "--upstream", upstream.url, "--engine", "openai", "--port", 0, "--workers", workers]
     return [*TOOLWIRE, *map(str, words)]
 
 
 @contextmanager
 def served(workers):
-    with Upstream() as upstream:
-        client = Client(free_port(), upstream)
+    with (
+        Upstream() as upstream,
+        subprocess.Popen(command(upstream, workers), stderr=subprocess.PIPE, text=True) as process,
+    ):
+        try:
+            listening = next(line for line in process.stderr if "Listening" in line)
+            for _ in range(workers):
+                assert any("Serving" in line for line in process.stderr)
+            yield Client(int(listening.rpartition(":")[2]), upstream), process
+        finally:
+            process.terminate()
 
-        def all_ready():
-            with suppress(ConnectionError), ThreadPoolExecutor(16) as pool:
-                return all(pool.map(lambda _: client.send("GET", "/health").status == 200, range(32)))
 
-        with subprocess.Popen(command(upstream, client.port, workers), stderr=subprocess.PIPE, text=True) as process:
-            try:
-                for _ in range(workers):
-                    assert any("Serving" in line for line in process.stderr)
-                eventually(all_ready)
-                yield client, process
-            finally:
-                process.terminate()
+def takes_no_requests(client):
+    with closing(http.client.HTTPConnection("127.0.0.1", client.port, timeout=1)) as connection:
+        try:
+            connection.request("GET", "/")
+            connection.getresponse()
+        except OSError:
+            return True
+    return False
 
 
 @pytest.mark.parametrize("workers", [1, 2])
@@ -48,11 +58,14 @@ def test_metrics_are_summed_and_a_shutdown_lets_streams_finish(workers):
         eventually(lambda: client.metric("toolwire_requests_total", outcome="ok") == 48)
         assert set(pool.map(lambda _: client.metric("toolwire_requests_total"), range(16))) == {48}
 
-        client.upstream.say(Reply("word " * 30, size=5, delay=0.05))
+        shutting_down = threading.Event()
+        client.upstream.say(Reply(["Before", shutting_down, " and after."]))
         running = pool.submit(client.ask, "chat", stream=True)
         eventually(lambda: client.upstream.active)
         process.terminate()
-        assert (running.result().finish, running.result().content.split()) == ("stop", ["word"] * 30)
+        eventually(lambda: takes_no_requests(client))
+        shutting_down.set()
+        assert (running.result().finish, running.result().content) == ("stop", "Before and after.")
         assert process.wait(60) == 0
         assert "Traceback" not in process.stderr.read()
 
@@ -69,10 +82,20 @@ def test_a_stream_that_outlasts_the_shutdown_ends_in_an_error(api):
 @pytest.mark.parametrize("workers", [1, 2])
 def test_a_model_that_cannot_be_loaded_ends_the_server_with_the_reason(tmp_path, workers):
     with Upstream() as upstream:
-        words = command(upstream, free_port(), workers, tmp_path / "absent.jinja")
+        words = command(upstream, workers, tmp_path / "absent.jinja")
         ended = subprocess.run(words, capture_output=True, text=True, timeout=120)
     assert ended.returncode != 0
     assert "absent.jinja" in ended.stderr and "Traceback" not in ended.stderr
+
+
+def test_a_tokenizer_that_cannot_be_used_ends_the_server_with_the_reason(tmp_path):
+    folder = byte_model(tmp_path)
+    (tmp_path / "tokenizer.json").write_text('{"added_tokens": [], "model": {"type": "Unheard"}}')
+    with Upstream() as upstream:
+        ended = subprocess.run(command(upstream, 1, folder), capture_output=True, text=True, timeout=120)
+    assert ended.returncode == 1
+    assert "tokenizer.json is not a usable tokenizer" in ended.stderr
+    assert "Serving" not in ended.stderr and "Traceback" not in ended.stderr
 
 
 def test_a_port_in_use_is_named():

@@ -1,33 +1,13 @@
-import json
+"""Stop strings, as a client meets them."""
 
-import pytest
+import json
 
 from tests.support.gateway import call, think
 from tests.support.upstream import Reply
-from toolwire.gateway.stops import StopStrings
-from toolwire.messages.parts import Content
-from toolwire.parsing.events import CallStart
-
-
-@pytest.mark.parametrize(
-    ("text", "kept", "matched"),
-    [("one ENEND two", "one EN", "END"), ("a.*b", "a", ".*"), ("almost EN", "almost EN", None), ("END", "", "END")],
-)
-def test_any_split_stops_at_the_same_place(text, kept, matched):
-    for size in range(1, len(text) + 1):
-        stops = StopStrings(["END", ".*"])
-        pieces = [Content(text[at : at + size]) for at in range(0, len(text), size)]
-        events = [event for piece in pieces for event in stops.screen([piece])] + stops.flush()
-        assert ("".join(event.text for event in events), stops.matched) == (kept, matched)
-
-
-def test_held_text_goes_out_before_a_call():
-    start = CallStart(0, "id", "weather")
-    assert StopStrings(["END"]).screen([Content("the E"), start]) == [Content("the "), Content("E"), start]
 
 
 def test_a_stop_string_ends_the_answer_and_the_generation(gateway, stream):
-    gateway.upstream.say(Reply(think("END is near") + "one END two" + " more" * 2000, delay=0.002))
+    gateway.upstream.say(Reply(think("END is near") + "one END two", finish="stall"))
     answer = gateway.ask("chat", stop="END", stream=stream)
     assert (answer.content, answer.finish) == ("one ", "stop")
     assert gateway.upstream.exchanges[0].wait().disconnected

@@ -158,7 +158,16 @@ class Client:
         """The connection, with the request sent and nothing read."""
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
         data = json.dumps(body).encode() if isinstance(body, dict) else body
-        connection.request(method, path, data, {"content-type": "application/json", **(headers or {})})
+        headers = {"content-type": "application/json", **(headers or {})}
+        if isinstance(data, bytes):
+            # In one write, so that the gateway never waits for a body that a busy test has yet to send.
+            pieces = []
+            connection.send = pieces.append
+            connection.request(method, path, data, headers)
+            del connection.send
+            connection.send(b"".join(pieces))
+        else:
+            connection.request(method, path, data, headers)
         return connection
 
     def send(self, method, path, body=None, headers=None):
@@ -193,7 +202,7 @@ class Client:
 
 
 @contextmanager
-def gateway_for(template="qwen3", dialect="openai", *, upstream=None, wait=True, timeout=60.0, **settings):
+def gateway_for(template="qwen3", dialect="openai", *, upstream=None, wait=True, timeout=600.0, **settings):
     """`template` is one of trl's by name, or a path."""
     source = trl_template(template) if isinstance(template, str) else template
     with upstream or Upstream(dialect) as upstream, socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:

@@ -12,20 +12,24 @@ sources and, for llama.cpp, a real server. `openai` is the barest: it has no rou
 
 import asyncio
 import json
+import socket
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from aiohttp import web
 
+NEVER = threading.Event()
+
 
 @dataclass
 class Reply:
-    text: str | Sequence[str | bytes] = ""  # Text is cut into pieces of `size`. Bytes go on the wire as they are.
+    # Text is cut into pieces of `size`. Bytes go on the wire as they are. At an event, the reply waits until it is set.
+    text: str | Sequence[str | bytes | threading.Event] = ""
     size: int = 4
     finish: str = "stop"  # "stop", "length", or a fault: "die" drops the connection, "eof" just ends, "stall" hangs.
-    delay: float = 0.0  # Before each piece. Set it when the test looks at how soon the stream was cut.
-    prefill: float = 0.0  # Before the headers.
+    delay: float = 0.0  # Before each piece, so that streams interleave. No test may depend on its length.
+    prefill: threading.Event | None = None  # The headers wait until it is set.
     status: int = 200  # Any other is answered with `error` as its body.
     error: object = None
     prompt_tokens: int = 11  # Unless the prompt is ids.
@@ -57,14 +61,13 @@ class Exchange:
 
 
 class Upstream:
-    def __init__(self, dialect="openai", *, model="scripted", context=32768, key=None, port=0):
+    def __init__(self, dialect="openai", *, model="scripted", context=32768, key=None):
         self.dialect = dialect
         self.key = key
         self.script = None
         self.exchanges = []
         self.loading = False  # While true, every route answers 503.
         self.routes = _routes(dialect, model, context)  # Path -> JSON, or body -> JSON or a web.Response.
-        self.port = port
         self._replies = [Reply()]
 
     @property
@@ -95,18 +98,24 @@ class Upstream:
             self._thread.join()
             self._loop.close()
 
-    __enter__ = start
+    def __enter__(self):
+        # Bound but not listening, this keeps the port from other tests while the server is stopped.
+        self._reservation = socket.socket()
+        self._reservation.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+        self._reservation.bind(("127.0.0.1", 0))
+        self.port = self._reservation.getsockname()[1]
+        return self.start()
 
     def __exit__(self, *_):
         self.stop()
+        self._reservation.close()
 
     async def _listen(self):
         app = web.Application(client_max_size=2**30)
         app.router.add_route("*", "/{path:.*}", self._handle)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1, access_log=None)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024).start()
-        self.port = self._runner.addresses[0][1]
+        await web.TCPSite(self._runner, "127.0.0.1", self.port, backlog=1024, reuse_port=True).start()
 
     def drop_connections(self):
         """For a script to call."""
@@ -150,7 +159,8 @@ class Upstream:
     async def _complete(self, request, exchange):
         body = exchange.body
         reply = self._next_reply(body)
-        await asyncio.sleep(reply.prefill)
+        if reply.prefill:
+            await _until(reply.prefill)
         if reply.status != 200:
             return web.json_response(reply.error or {"error": {"message": "scripted"}}, status=reply.status)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
@@ -163,6 +173,9 @@ class Upstream:
             if 0 <= limit <= frames.tokens:
                 finish = "length"
                 break
+            if isinstance(piece, threading.Event):
+                await _until(piece)
+                continue
             await asyncio.sleep(reply.delay)
             await response.write(piece if isinstance(piece, bytes) else frames.piece(piece))
             exchange.sent += 1
@@ -173,6 +186,11 @@ class Upstream:
         elif finish != "eof":
             await response.write(frames.end(finish))
         return response
+
+
+async def _until(event):
+    while not event.is_set():
+        await asyncio.sleep(0.01)
 
 
 def frame(value):

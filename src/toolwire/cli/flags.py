@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from toolwire import __version__
-from toolwire.cli import commands
 from toolwire.cli.terminal import one_line
 
 _SOURCES = "a hub id, a folder, a .gguf or a .jinja file"
@@ -18,23 +17,24 @@ class _SafeParser(ArgumentParser):
 
 
 def build_parser() -> ArgumentParser:
-    # An abbreviation that works today would be a promise too.
+    """Its result has the `module` in `commands/` that runs the command."""
     about = "The tool-calling layer for open-weight language models."
+    # An abbreviation that works today would be a promise too.
     root = _SafeParser("toolwire", description=about, allow_abbrev=False)
     root.add_argument("--version", action="version", version=f"toolwire {__version__}")
     names = root.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
-    def command(name: str, run: commands.Command, summary: str) -> ArgumentParser:
+    def command(name: str, summary: str, module: str | None = None) -> ArgumentParser:
         parser = names.add_parser(name, help=summary, description=summary, allow_abbrev=False)
-        parser.set_defaults(run=run)
+        parser.set_defaults(module=module or name)
         return parser
 
-    _try_flags(command("try", commands.try_once, "make one request, and show the raw text beside the parsed turn"))
-    _serve_flags(command("serve", commands.serve, "serve Chat Completions, Responses and Anthropic Messages"))
-    _parse_flags(command("parse", commands.parse, "parse a model's raw text, and print the OpenAI message"))
-    _detect_flags(command("detect", commands.detect, "show a model's format, the evidence and the stop markers"))
-    _render_flags(command("render", commands.render, "print the prompt that a request becomes"))
-    command("formats", commands.formats, "list the catalog's formats")
+    _try_flags(command("try", "make one request, and show the raw text beside the parsed turn", module="try_"))
+    _serve_flags(command("serve", "serve Chat Completions, Responses and Anthropic Messages"))
+    _parse_flags(command("parse", "parse a model's raw text, and print the OpenAI message"))
+    _detect_flags(command("detect", "show a model's format, the evidence and the stop markers"))
+    _render_flags(command("render", "print the prompt that a request becomes"))
+    command("formats", "list the catalog's formats")
     return root
 
 

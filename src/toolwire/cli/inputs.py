@@ -5,12 +5,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
-from typing import Any, cast
+from typing import cast
 
 from toolwire.cli.terminal import note, one_line
 from toolwire.errors import InputError
 from toolwire.files import decode_json, decode_text
-from toolwire.messages.tools import read_tools
+from toolwire.json_text import Json
+from toolwire.messages.tools import Tool, read_tools
 
 STDIN = "-"
 _SIZE_LIMIT = 2**28  # Bytes of a file that is read whole.
@@ -45,26 +46,31 @@ def read_input(path: str) -> str:
     return decode_text(bytes(data), origin(path))
 
 
-def read_tools_file(path: str | None) -> list[Any] | None:
+def read_tools_file(path: str | None) -> dict[str, Tool] | None:
     """From a bare list, one tool, a whole request, or the reply to MCP's `tools/list`."""
     if path is None:
         return None
-    tools = decode_json(_last_event(read_input(path)), origin(path))
-    if isinstance(tools, dict) and isinstance(tools.get("error"), dict):
-        raise InputError(f"{origin(path)} holds a server's error, not its tools: {tools['error'].get('message')!r}.")
-    if isinstance(tools, dict) and isinstance(tools.get("result"), dict):
-        tools = tools["result"]
-    if isinstance(tools, dict):
-        if tools.get("nextCursor"):
-            note(f"note: {origin(path)} is only one page of the server's tools: it has a nextCursor.")
-        tools = tools.get("tools", [tools] if "name" in tools or "function" in tools else None)
-    if not isinstance(tools, list):
+    found = decode_json(_last_event(read_input(path)), origin(path))
+    if isinstance(found, dict):
+        found = _tools_in(found, origin(path))
+    if not isinstance(found, list):
         raise InputError(f'{origin(path)} holds no tools. Give a list of them, or an object with a "tools" list.')
     try:
-        read_tools(tools)
+        return read_tools(found)
     except InputError as error:
         raise InputError(f"{origin(path)}: {error}") from None
-    return tools
+
+
+def _tools_in(holder: Json, name: str) -> object:
+    if isinstance(error := holder.get("error"), dict):
+        raise InputError(f"{name} holds a server's error, not its tools: {error.get('message')!r}.")
+    if isinstance(holder.get("result"), dict):
+        holder = holder["result"]
+    if holder.get("nextCursor"):
+        note(f"note: {name} is only one page of the server's tools: it has a nextCursor.")
+    if "tools" in holder:
+        return holder["tools"]
+    return [holder] if "name" in holder or "function" in holder else None
 
 
 def _last_event(text: str) -> str:
@@ -73,7 +79,7 @@ def _last_event(text: str) -> str:
     return events[-1] if events else text
 
 
-def read_request(path: str) -> dict[str, Any]:
+def read_request_file(path: str) -> Json:
     """A Chat Completions request, or just its messages."""
     request = decode_json(read_input(path), origin(path))
     if isinstance(request, list):
@@ -84,4 +90,6 @@ def read_request(path: str) -> dict[str, Any]:
         raise InputError(f'{origin(path)} is not a Chat Completions request: make its "system" a system message.')
     if not isinstance(request.get("reasoning_effort"), str | None):
         raise InputError(f'{origin(path)}: "reasoning_effort" must be a string, such as "low".')
+    if not isinstance(request.get("chat_template_kwargs"), dict | None):
+        raise InputError(f'{origin(path)}: "chat_template_kwargs" must be an object.')
     return request

@@ -8,13 +8,14 @@ import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import BinaryIO
 
+from toolwire.cli.display import console
 from toolwire.cli.explain import print_explanation
 from toolwire.cli.inputs import open_input
-from toolwire.cli.output import Output
-from toolwire.cli.terminal import console, count, note, to_json
+from toolwire.cli.raw_output import RawOutput
+from toolwire.cli.terminal import count, note, to_json
 from toolwire.errors import InputError
 from toolwire.files import decode_json
 from toolwire.parsing.events import Turn
@@ -26,32 +27,48 @@ _FIELDS = ("text", "tools", "prompt", "finish")
 codecs.register_error("toolwire.nul", lambda error: ("\0", getattr(error, "end", 0)))
 
 
-def parse_log(path: str, defaults: Output, *, explain: bool) -> bool:
-    """Whether every line could be read."""
-    problems: Counter[str] = Counter()
-    outputs = calls = bad = 0
+@dataclass
+class _Totals:
+    outputs: int = 0
+    calls: int = 0
+    bad_lines: int = 0
+    problems: Counter[str] = field(default_factory=Counter)  # By code.
+
+    def add(self, turn: Turn) -> None:
+        self.outputs += 1
+        self.calls += len(turn.tool_calls)
+        self.problems.update(problem.code for problem in turn.problems)
+
+    def report(self) -> None:
+        counts = (
+            count(self.outputs, "output"),
+            count(self.calls, "call"),
+            count(self.problems.total(), "problem"),
+            count(self.bad_lines, "bad line"),
+        )
+        note(", ".join(counts))
+        for code, times in self.problems.most_common():
+            note(f"{times:>9,}  {code}")
+
+
+def parse_log(path: str, defaults: RawOutput, *, explain: bool) -> bool:
+    """Whether every line could be read. A bad one is reported, and the rest go on."""
+    totals = _Totals()
     with open_input(path) as file, _progress(file) as advance:
         for number, line in enumerate(_lines(file, json.detect_encoding(file.peek(4))), 1):
             advance(number)
             if line is not None and not line.strip():
                 continue
             try:
-                turn = _print_line(number, _read_line(line, defaults), explain)
+                totals.add(_print_line(number, _read_line(line, defaults), explain=explain))
             except InputError as error:
                 note(f"line {number}: {error}")
-                bad += 1
-                continue
-            outputs += 1
-            calls += len(turn.tool_calls)
-            problems.update(problem.code for problem in turn.problems)
-    totals = (outputs, "output"), (calls, "call"), (problems.total(), "problem"), (bad, "bad line")
-    note(", ".join(count(*total) for total in totals))
-    for code, times in problems.most_common():
-        note(f"{times:>9,}  {code}")
-    return not bad
+                totals.bad_lines += 1
+    totals.report()
+    return not totals.bad_lines
 
 
-def _print_line(number: int, output: Output, explain: bool) -> Turn:
+def _print_line(number: int, output: RawOutput, *, explain: bool) -> Turn:
     if explain:
         return print_explanation(output, title=f"line {number}")
     turn = output.parse()
@@ -60,18 +77,8 @@ def _print_line(number: int, output: Output, explain: bool) -> Turn:
     return turn
 
 
-def _read_line(line: str | None, defaults: Output) -> Output:
-    if line is None:
-        raise InputError(f"It is longer than {_LINE_LIMIT:,} characters.")
-    if "\0" in line:
-        raise InputError("It is not UTF-8 or UTF-16 text.")
-    try:
-        record = decode_json(line, "It")
-    except InputError as error:
-        cause = error.__context__
-        if isinstance(cause, json.JSONDecodeError):  # Its own line number would always be 1.
-            raise InputError(f"It is not valid JSON: {cause.msg} (column {cause.pos + 1}).") from None
-        raise
+def _read_line(line: str | None, defaults: RawOutput) -> RawOutput:
+    record = _decode_line(line)
     if isinstance(record, str):
         return replace(defaults, text=record)
     if not isinstance(record, dict) or record.get("text") is None:
@@ -79,14 +86,29 @@ def _read_line(line: str | None, defaults: Output) -> Output:
     return replace(defaults, **{name: record[name] for name in _FIELDS if record.get(name) is not None})
 
 
+def _decode_line(line: str | None) -> object:
+    if line is None:
+        raise InputError(f"It is longer than {_LINE_LIMIT:,} characters.")
+    if "\0" in line:
+        raise InputError("It is not UTF-8 or UTF-16 text.")
+    try:
+        return decode_json(line, "It")
+    except InputError as error:
+        cause = error.__context__
+        if isinstance(cause, json.JSONDecodeError):  # Its own line number would always be 1.
+            raise InputError(f"It is not valid JSON: {cause.msg} (column {cause.pos + 1}).") from None
+        raise
+
+
 def _lines(file: BinaryIO, encoding: str) -> Iterator[str | None]:
     """None stands for a line that is too long to hold."""
     with io.TextIOWrapper(file, encoding, "toolwire.nul") as text:
         while line := text.readline(_LINE_LIMIT):
-            fits = len(line) < _LINE_LIMIT
-            # Files that were joined keep each one's byte-order mark.
-            yield line.removeprefix("\ufeff") if fits else None
-            while not fits and line and not line.endswith("\n"):
+            if len(line) < _LINE_LIMIT:
+                yield line.removeprefix("\ufeff")  # Files that were joined keep each one's byte-order mark.
+                continue
+            yield None
+            while line and not line.endswith("\n"):
                 line = text.readline(_LINE_LIMIT)
 
 

@@ -3,13 +3,7 @@
 import json
 import re
 import sys
-import textwrap
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from rich.console import Console
-
-_LABEL_WIDTH = 14
 # Controls but tab and newline, other line breaks, what reorders a line, and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -30,24 +24,6 @@ def to_json(value: object, indent: int | None = 2) -> str:
 
 def note(text: str) -> None:
     print(printable(text), file=sys.stderr)
-
-
-def console(*, stderr: bool = False) -> "Console":
-    """One that reads no markup or emoji codes in what it is given, and leaves wrapping to the terminal."""
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False, soft_wrap=True)
-
-
-def show_field(out: "Console", label: str, *values: str, style: str = "") -> None:
-    """A label, and beside it each value on a line of its own."""
-    width = max(out.width - _LABEL_WIDTH, 20)
-    for line in "\n".join(values).split("\n") if values else ():
-        line = printable(line)
-        for part in (out.is_terminal and textwrap.wrap(line, width, break_on_hyphens=False)) or [line]:
-            out.print(label.ljust(_LABEL_WIDTH), style="bold", end="")
-            out.print(part, style=style)
-            label = ""
 
 
 def count(number: int, noun: str) -> str:

@@ -1,35 +1,15 @@
-"""What the pipeline asks of an engine: a prompt in, raw text out."""
+"""What is asked of an engine: a prompt in, raw text out."""
 
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from toolwire.errors import ToolwireError
-
-
-class EngineError(ToolwireError):
-    """The engine is unreachable, broke off, or answered with something that is not a completion."""
-
-
-class EngineTimeout(EngineError):
-    """The engine stayed silent for too long."""
-
-
-class EngineRefusal(EngineError):
-    """The engine found fault with the request, so a retry would not help."""
-
-
-class ContextOverflow(EngineRefusal):
-    def __init__(self, prompt_tokens: int | None, limit: int | None) -> None:
-        sizes = f": {prompt_tokens} tokens > {limit} maximum" if prompt_tokens and limit else ""
-        super().__init__(f"prompt is too long{sizes}")
-        self.prompt_tokens = prompt_tokens
-        self.limit = limit
-
 
 @dataclass(frozen=True, slots=True)
 class Generation:
+    """One run of the model."""
+
     prompt: str
     prompt_ids: list[int] | None = None  # Sent in place of the text to an engine that takes ids; counted by any.
     max_tokens: int | None = None  # None asks for all the room that is left.

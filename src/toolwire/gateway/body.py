@@ -3,45 +3,42 @@
 import asyncio
 import codecs
 import re
-from typing import Any
 
 import msgspec
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
+from starlette.types import Message as AsgiMessage
 from starlette.types import Receive
 
 from toolwire.errors import InputError
-from toolwire.gateway.failures import Failure
-from toolwire.gateway.request import Json
+from toolwire.gateway.failures import Failure, FailureCode
+from toolwire.generation.nesting import nests_deeper
+from toolwire.generation.request import GenerationRequest
+from toolwire.json_text import Json
+from toolwire.messages.message import Note
 
 MAX_BYTES = 32 * 2**20
 MAX_DEPTH = 128
+MAX_MESSAGES = 20_000
+MAX_TOOLS = 1024
 
-# Escaped backslashes and whole pairs are matched too, so that they are stepped over.
+# Only a lone half is captured. Escaped backslashes and whole pairs are matched too, so that they are stepped over.
 _SURROGATE = re.compile(rb"\\(?:\\|ud[89ab]..\\ud[c-f]..|(ud[89a-f][0-9a-f]{2}))", re.IGNORECASE)
 _TOO_DEEP = f"The request is nested more than {MAX_DEPTH} levels deep."
 
 
 async def read_body(headers: Headers, receive: Receive, timeout: float) -> bytes:
-    declared = int(headers.get("content-length", 0))
+    _check_size(int(headers.get("content-length", 0)))
     body = bytearray()
-    more = True
-    while max(declared, len(body)) <= MAX_BYTES:
-        if not more:
-            return bytes(body)
-        try:
-            async with asyncio.timeout(timeout):
-                message = await receive()
-        except TimeoutError:
-            raise Failure(408, "request_timeout", f"The request's body stalled for {timeout:g} seconds.") from None
-        if message["type"] == "http.disconnect":
-            raise ClientDisconnect
+    while True:
+        message = await _receive_part(receive, timeout)
         body += message.get("body", b"")
-        more = message.get("more_body", False)
-    raise Failure(413, "request_too_large", f"The request is larger than the limit of {MAX_BYTES >> 20} MiB.")
+        _check_size(len(body))
+        if not message.get("more_body", False):
+            return bytes(body)
 
 
-def decode_body(data: bytes) -> tuple[Json, list[str]]:
+def decode_body(data: bytes) -> tuple[Json, list[Note]]:
     """The body as an object, and a note if it had to be changed."""
     data = data.removeprefix(codecs.BOM_UTF8)
     try:
@@ -52,6 +49,29 @@ def decode_body(data: bytes) -> tuple[Json, list[str]]:
             raise
     mended = _SURROGATE.sub(lambda escape: rb"\ufffd" if escape[1] else escape[0], data)
     return _decode(mended), ["Lone surrogates in the request were replaced by U+FFFD."]
+
+
+def check_counts(request: GenerationRequest) -> None:
+    if len(request.messages) > MAX_MESSAGES:
+        raise InputError(f"The request has {len(request.messages)} messages, and the limit is {MAX_MESSAGES}.")
+    if len(request.tools) > MAX_TOOLS:
+        raise InputError(f"The request has {len(request.tools)} tools, and the limit is {MAX_TOOLS}.")
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BYTES:
+        raise Failure(FailureCode.REQUEST_TOO_LARGE, f"The request is larger than the limit of {MAX_BYTES >> 20} MiB.")
+
+
+async def _receive_part(receive: Receive, timeout: float) -> AsgiMessage:
+    try:
+        async with asyncio.timeout(timeout):
+            message = await receive()
+    except TimeoutError:
+        raise Failure(FailureCode.REQUEST_TIMEOUT, f"The request's body stalled for {timeout:g} seconds.") from None
+    if message["type"] == "http.disconnect":
+        raise ClientDisconnect
+    return message
 
 
 def _decode(data: bytes) -> Json:
@@ -68,17 +88,3 @@ def _decode(data: bytes) -> Json:
     if nests_deeper(body, MAX_DEPTH):
         raise InputError(_TOO_DEEP)
     return body
-
-
-def nests_deeper(value: object, limit: int) -> bool:
-    level: list[Any] = [[value]]
-    for _ in range(limit + 1):
-        level = [
-            child
-            for node in level
-            for child in (node.values() if type(node) is dict else node)
-            if type(child) is dict or type(child) is list
-        ]
-        if not level:
-            return False
-    return True

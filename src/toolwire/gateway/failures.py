@@ -2,43 +2,84 @@
 
 import logging
 from collections.abc import Sequence
+from enum import StrEnum, auto
 
-from toolwire.engines.base import ContextOverflow, EngineError, EngineRefusal, EngineTimeout
+from toolwire.engines.errors import ContextOverflow, EngineError, EngineRefusal, EngineTimeout
 from toolwire.errors import ToolwireError
+from toolwire.generation.errors import MalformedCall, UnmetConstraint
 from toolwire.parsing.events import Problem
 
 log = logging.getLogger("toolwire.gateway")
 
-OVERFLOW = "context_length_exceeded"
+
+class FailureCode(StrEnum):
+    """Clients and the metrics see these, in lower case."""
+
+    INVALID_REQUEST = auto()
+    CONTEXT_LENGTH_EXCEEDED = auto()
+    THREAD_UNSUPPORTED_REQUEST = auto()  # Told this, Anthropic's tool runner sends the whole history by itself.
+    INVALID_API_KEY = auto()
+    NOT_FOUND = auto()
+    REQUEST_TIMEOUT = auto()
+    REQUEST_TOO_LARGE = auto()
+    INTERNAL_ERROR = auto()
+    UPSTREAM_ERROR = auto()
+    UNMET_DEMAND = auto()
+    MALFORMED_TOOL_CALL = auto()
+    NOT_READY = auto()
+    SHUTTING_DOWN = auto()
+    UPSTREAM_TIMEOUT = auto()
+
+
+_STATUSES = {
+    FailureCode.INVALID_REQUEST: 400,
+    FailureCode.CONTEXT_LENGTH_EXCEEDED: 400,
+    FailureCode.THREAD_UNSUPPORTED_REQUEST: 400,
+    FailureCode.INVALID_API_KEY: 401,
+    FailureCode.NOT_FOUND: 404,
+    FailureCode.REQUEST_TIMEOUT: 408,
+    FailureCode.REQUEST_TOO_LARGE: 413,
+    FailureCode.INTERNAL_ERROR: 500,
+    FailureCode.UPSTREAM_ERROR: 502,
+    FailureCode.UNMET_DEMAND: 502,
+    FailureCode.MALFORMED_TOOL_CALL: 502,
+    FailureCode.NOT_READY: 503,
+    FailureCode.SHUTTING_DOWN: 503,
+    FailureCode.UPSTREAM_TIMEOUT: 504,
+}
+
+# The first that an error is an instance of.
+_CODES: dict[type[ToolwireError], FailureCode] = {
+    ContextOverflow: FailureCode.CONTEXT_LENGTH_EXCEEDED,
+    EngineRefusal: FailureCode.INVALID_REQUEST,
+    EngineTimeout: FailureCode.UPSTREAM_TIMEOUT,
+    EngineError: FailureCode.UPSTREAM_ERROR,
+    UnmetConstraint: FailureCode.UNMET_DEMAND,
+    MalformedCall: FailureCode.MALFORMED_TOOL_CALL,
+    ToolwireError: FailureCode.INVALID_REQUEST,
+}
 
 
 class Failure(ToolwireError):
-    def __init__(self, status: int, code: str, message: str) -> None:
+    def __init__(self, code: FailureCode, message: str) -> None:
         super().__init__(message)
-        self.status = status
         self.code = code
+        self.status = _STATUSES[code]
         self.message = message
+        # Of the generation that failed, as far as it got.
         self.problems: Sequence[Problem] = ()
         self.raw: str | None = None
 
 
 def as_failure(error: BaseException) -> Failure:
     """Logs what the operator has to act on. A client's mistake is told to the client alone."""
-    match error:
-        case Failure():
-            return error
-        case BaseExceptionGroup():
-            return as_failure(error.exceptions[0])
-        case ContextOverflow():
-            return Failure(400, OVERFLOW, str(error))
-        case EngineRefusal():
-            return Failure(400, "invalid_request", str(error))
-        case EngineError():
-            log.warning("The engine failed: %r", str(error))
-            if isinstance(error, EngineTimeout):
-                return Failure(504, "upstream_timeout", str(error))
-            return Failure(502, "upstream_error", str(error))
-        case ToolwireError():
-            return Failure(400, "invalid_request", str(error))
-    log.error("A request failed unexpectedly", exc_info=error)
-    return Failure(500, "internal_error", "The gateway failed unexpectedly. Its log has the cause.")
+    if isinstance(error, BaseExceptionGroup):
+        return as_failure(error.exceptions[0])
+    if isinstance(error, Failure):
+        return error
+    if not isinstance(error, ToolwireError):
+        log.error("A request failed unexpectedly", exc_info=error)
+        return Failure(FailureCode.INTERNAL_ERROR, "The gateway failed unexpectedly. Its log has the cause.")
+    if isinstance(error, EngineError) and not isinstance(error, EngineRefusal):
+        log.warning("The engine failed: %r", str(error))
+    return Failure(next(code for kind, code in _CODES.items() if isinstance(error, kind)), str(error))

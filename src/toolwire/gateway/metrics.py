@@ -1,13 +1,11 @@
 """Prometheus metrics. They are counted once a request or a choice, never once a token."""
 
 import os
-from collections.abc import Sequence
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from toolwire.gateway.request import Usage
-from toolwire.parsing.events import Problem
+from toolwire.generation.result import GenerationResult
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # The variable that tells workers where to keep their counts.
 _SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
@@ -15,7 +13,8 @@ _SECONDS = (0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600)
 
 class Metrics:
     def __init__(self) -> None:
-        self._registry = own = CollectorRegistry()
+        own = CollectorRegistry()
+        self._registry = own
         self._requests = Counter("toolwire_requests", "Requests by how they ended.", ["api", "outcome"], registry=own)
         self._seconds = Histogram(
             "toolwire_request_seconds", "From a request to its last byte.", ["api"], buckets=_SECONDS, registry=own
@@ -34,13 +33,14 @@ class Metrics:
         self._requests.labels(api, outcome).inc()
         self._seconds.labels(api).observe(seconds)
 
-    def count_choice(self, usage: Usage, problems: Sequence[Problem], calls: int, stopped_early: bool) -> None:
+    def count_choice(self, result: GenerationResult) -> None:
         for kind in ("prompt", "cached", "completion", "reasoning"):
-            self._tokens.labels(kind).inc(max(0, getattr(usage, kind)))
-        for problem in problems:
+            self._tokens.labels(kind).inc(max(0, getattr(result.usage, kind)))  # An upstream may tell any number.
+        for problem in result.problems:
             self._problems.labels(problem.code).inc()
-        self._calls.inc(calls)
-        self._early_stops.inc(stopped_early)
+        self._calls.inc(len(result.calls))
+        if result.stopped_early:
+            self._early_stops.inc()
 
     def render(self) -> bytes:
         if SHARED_FOLDER not in os.environ:

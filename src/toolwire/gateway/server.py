@@ -22,11 +22,9 @@ from toolwire.gateway.failures import log
 from toolwire.gateway.metrics import SHARED_FOLDER
 from toolwire.gateway.settings import Settings
 
-__all__ = ["Settings", "serve"]
-
 SHUTDOWN_WAIT = 25  # Seconds that running requests get to finish. Kubernetes kills a pod after 30.
-_SETTINGS = "TOOLWIRE_WORKER_SETTINGS"
-_REFUSAL = "refusal.txt"
+_SETTINGS = "TOOLWIRE_WORKER_SETTINGS"  # The variable in which workers get the settings.
+_REFUSAL = "refusal.txt"  # In the shared folder: why a worker can never become ready.
 
 _LOGGING = {
     "version": 1,
@@ -38,42 +36,45 @@ _LOGGING = {
         "uvicorn": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
     },
 }
+_UVICORN_OPTIONS: dict[str, Any] = {
+    "log_config": _LOGGING,
+    "access_log": False,
+    "server_header": False,
+    "proxy_headers": False,
+    "ws": "none",
+    "timeout_keep_alive": 75,  # Longer than clients and load balancers keep an idle connection.
+    "timeout_graceful_shutdown": SHUTDOWN_WAIT,
+}
 
 
 def serve(settings: Settings) -> None:
     """Blocks until SIGINT or SIGTERM. Raises a `ToolwireError` if the gateway can never become ready."""
     if settings.workers > 1 and settings.engine.upstream is None:
         raise InputError("--workers needs --upstream URL: each worker would load a copy of the model.")
-    options: dict[str, Any] = {
-        "log_config": _LOGGING,
-        "access_log": False,
-        "server_header": False,
-        "proxy_headers": False,
-        "ws": "none",
-        "timeout_keep_alive": 75,  # Longer than clients and load balancers keep an idle connection.
-        "timeout_graceful_shutdown": SHUTDOWN_WAIT,
-    }
     with _listen(settings.host, settings.port) as listener:
-        run = _run_here if settings.workers == 1 else _run_workers
-        run(settings, listener, options)
+        if settings.workers == 1:
+            _run_here(settings, listener)
+        else:
+            _run_workers(settings, listener)
 
 
 def _listen(host: str, port: int) -> socket.socket:
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except (OSError, OverflowError) as cause:
-        reason = os.strerror(cause.errno) if isinstance(cause, OSError) and cause.errno and cause.errno > 0 else cause
+        number = getattr(cause, "errno", None) or 0  # Negative if the name could not be resolved.
+        reason = os.strerror(number) if number > 0 else cause
         raise InputError(f"Cannot listen on {host}:{port}: {reason}. Choose another --host or --port.") from None
 
 
-def _run_here(settings: Settings, listener: socket.socket, options: dict[str, Any]) -> None:
+def _run_here(settings: Settings, listener: socket.socket) -> None:
     refusals: list[ToolwireError] = []
 
     def refuse(error: ToolwireError) -> None:
         refusals.append(error)
         server.should_exit = True
 
-    server = uvicorn.Server(uvicorn.Config(Gateway(settings, refuse).app, **options))
+    server = uvicorn.Server(uvicorn.Config(Gateway(settings, refuse).app, **_UVICORN_OPTIONS))
     _announce(listener)
     with _clean_exit():
         server.run([listener])
@@ -81,11 +82,11 @@ def _run_here(settings: Settings, listener: socket.socket, options: dict[str, An
         raise refusals[0]
 
 
-def _run_workers(settings: Settings, listener: socket.socket, options: dict[str, Any]) -> None:
+def _run_workers(settings: Settings, listener: socket.socket) -> None:
     with tempfile.TemporaryDirectory(prefix="toolwire-") as folder:
         os.environ[SHARED_FOLDER] = folder
         os.environ[_SETTINGS] = msgspec.json.encode(settings).decode()
-        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
+        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **_UVICORN_OPTIONS)
         _announce(listener)
         Multiprocess(config, sockets=[listener]).run()
         if (refusal := Path(folder, _REFUSAL)).exists():
@@ -93,6 +94,8 @@ def _run_workers(settings: Settings, listener: socket.socket, options: dict[str,
 
 
 def worker_app() -> ASGIApp:
+    """Each worker calls this. One that is refused stops the supervisor, which would otherwise start it again."""
+
     def refuse(error: ToolwireError) -> None:
         Path(os.environ[SHARED_FOLDER], _REFUSAL).write_text(str(error), encoding="utf-8")
         if (supervisor := multiprocessing.parent_process()) and supervisor.pid:

@@ -8,7 +8,7 @@ from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from tests.support.gateway import CITY, call, gateway_for, question, think, tool
 from tests.support.upstream import Reply
-from toolwire.gateway.apis.openai import cut_mark
+from toolwire.gateway.apis.openai.reply import cut_mark
 
 TURN = think("Both.") + call("weather", city="Oslo") + "\n" + call("weather", city="Rome")
 
@@ -82,7 +82,7 @@ def test_several_choices_are_generated_apart_with_seeds_of_their_own(gateway):
 
 
 def test_when_one_choice_fails_the_others_are_ended(gateway):
-    gateway.upstream.say(Reply("a", finish="stall"), Reply("b", finish="die", delay=0.2))
+    gateway.upstream.say(Reply("a", finish="stall"), Reply("b", finish="die"))
     assert gateway.ask("chat", n=2).status == 502
     assert gateway.upstream.exchanges[0].wait().disconnected
 
@@ -168,3 +168,15 @@ def test_no_prefix_of_arguments_can_be_completed_once_it_is_marked_as_cut():
     arguments = json.dumps({"a": 'x\\"]}é', "b": [1, {"c": [True, "\\"]}], "d": -1.5})
     for end in range(len(arguments)):
         assert parse_partial_json(arguments[:end] + cut_mark(arguments[:end])) is None
+
+
+def test_keys_that_sdks_send_back_never_reach_the_prompt(gateway):
+    gateway.ask("chat", messages=history())
+    plain = gateway.sent["prompt"]
+    gateway.ask("chat", messages=history(thinking={"a": 1}, refusal="No.", annotations=[], parsed="x"))
+    assert gateway.sent["prompt"] == plain
+
+
+def test_a_vendors_opaque_part_in_a_tool_result_is_only_mentioned(gateway):
+    gateway.ask("chat", messages=history(result=[{"type": "sealed_blob", "data": "AAAA"}]))
+    assert "[sealed_blob omitted" in gateway.sent["prompt"] and "AAAA" not in gateway.sent["prompt"]

@@ -1,1 +1,13 @@
-"""One module a protocol: it reads a body into a `Request`, and writes events in its own shape."""
+"""The three APIs. Each reads a body into a `GenerationRequest`, and spells a turn's parts in its own shapes.
+
+    reading                        `ApiRequest`, and the fields and content that all three have
+    writing                        `Reply`, `FrameSink`, and frames
+    openai/                        what Chat Completions and Responses share
+    chat/, responses/, messages/   a `request` and a `reply` each
+    table                          the three as the routes see them
+
+No API decides where a part begins or ends. Its sink spells the parts as the accumulator announces them, and its whole
+reply spells the same parts from the result.
+
+No `request` module imports the server's libraries, since `toolwire render` reads its file with Chat's.
+"""

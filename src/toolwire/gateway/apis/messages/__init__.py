@@ -1,5 +1,1 @@
-"""Anthropic's Messages."""
-
-from toolwire.gateway.apis.messages.reply import Messages
-
-__all__ = ["Messages"]
+"""Anthropic's Messages: reading its `request` and the blocks of its `history`, and writing its `reply`."""

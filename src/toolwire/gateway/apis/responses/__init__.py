@@ -1,5 +1,9 @@
-"""OpenAI's Responses."""
+"""OpenAI's Responses.
 
-from toolwire.gateway.apis.responses.reply import Responses
-
-__all__ = ["Responses"]
+tools      the kinds of tool that are not functions, there and back
+sealing    reasoning in the opaque form that clients replay
+history    input items into messages
+request    the rest of a request
+items      a part of the turn as an output item
+reply      the response, and the events of its stream
+"""

@@ -1,16 +1,34 @@
 """A model knows only functions, so the other kinds of tool are shown to it as functions and turned back afterwards."""
 
-import json
 from dataclasses import dataclass
+from enum import StrEnum
 
 from msgspec import Struct
 
 from toolwire.errors import InputError
-from toolwire.gateway.apis.reading import convert, function_tool, hosted_tool_note
-from toolwire.gateway.failures import Failure
-from toolwire.gateway.request import Json
+from toolwire.gateway.apis.reading import convert, function_tool, vendor_tool_note
+from toolwire.json_text import Json
+from toolwire.messages.message import Note
+from toolwire.messages.tools import Tool, read_tools
 
-SEARCH = "tool_search"
+SEARCH = "tool_search"  # The tool's type, and the name under which the model sees it.
+
+
+class CallType(StrEnum):
+    """The type of the item in which a client expects a call."""
+
+    FUNCTION = "function_call"
+    CUSTOM = "custom_tool_call"
+    SEARCH = "tool_search_call"
+
+
+@dataclass(frozen=True, slots=True)
+class ClientTool:
+    """A tool as the client knows it."""
+
+    call_type: CallType
+    name: str
+    namespace: str | None = None
 
 
 class _TextFormat(Struct):
@@ -18,7 +36,7 @@ class _TextFormat(Struct):
     definition: str = ""
 
 
-class _Tool(Struct):
+class _Definition(Struct):
     type: str
     name: str = ""
     description: str | None = None
@@ -29,85 +47,69 @@ class _Tool(Struct):
     tools: list[Json] = []
 
 
-@dataclass(frozen=True, slots=True)
-class Target:
-    """A tool as the client knows it."""
-
-    item_type: str
-    name: str
-    namespace: str | None = None
-
-    def names(self) -> Json:
-        if self.item_type == "tool_search_call":
-            return {"execution": "client"}
-        return {"name": self.name, "namespace": self.namespace} if self.namespace else {"name": self.name}
-
-    def payload(self, arguments: str) -> Json:
-        """The field of a finished item that holds the call's arguments."""
-        if self.item_type == "function_call":
-            return {"arguments": arguments}
-        if self.item_type == "tool_search_call":
-            return {"arguments": json.loads(arguments)}
-        match json.loads(arguments):
-            case {"input": str(text)}:
-                return {"input": text}
-            case dict(fields) if [type(value) for value in fields.values()] == [str]:
-                return {"input": fields.popitem()[1]}
-        message = f"The model called the custom tool {self.name!r} without its one text argument."
-        raise Failure(502, "malformed_tool_call", message)
-
-
 def flat_name(name: str, namespace: str | None) -> str:
+    """The name that the model sees."""
     return f"{namespace.removesuffix('__')}__{name}" if namespace else name
 
 
 class Toolbox:
-    def __init__(self) -> None:
-        self.functions: dict[str, Json] = {}
-        self.notes: list[str] = []
-        self._targets: dict[str, Target] = {}
+    """The tools of one request. Some may arrive in its history."""
 
-    def add(self, tools: list[Json], where: str, group: _Tool | None = None) -> list[str]:
+    def __init__(self, notes: list[Note]) -> None:
+        self._notes = notes
+        self._functions: dict[str, Json] = {}
+        self._client_tools: dict[str, ClientTool] = {}
+
+    def add(self, definitions: list[Json], where: str, namespace: _Definition | None = None) -> list[str]:
         """Returns the names that the model will see. A tool that is added again keeps its place."""
         names = []
-        for at, definition in enumerate(tools):
-            place = f"{where}[{at}]"
-            tool = convert(definition, _Tool, place)
-            if not tool.name and tool.type in ("function", "custom", "namespace"):
-                raise InputError(f"{place} has no `name`. In this API it stands beside `type`.")
-            if tool.type == "namespace":
-                names += self.add(tool.tools, f"{place}.tools", tool)
-            elif tool.type == "function":
-                names.append(self._offer("function_call", tool, tool.parameters, group))
-            elif tool.type == "custom":
-                names.append(self._offer("custom_tool_call", tool, self._text_parameter(tool), group))
-            elif tool.type == SEARCH and tool.execution == "client":
-                tool.name = SEARCH
-                names.append(self._offer("tool_search_call", tool, tool.parameters, None))
-            else:
-                self.notes.append(hosted_tool_note(tool.type))
+        for index, definition in enumerate(definitions):
+            place = f"{where}[{index}]"
+            names += self._add_one(convert(definition, _Definition, place), place, namespace)
         return names
 
-    def find(self, name: str) -> Target:
-        """Models drop the namespace at times, which is harmless while only one tool has that name."""
-        if name in self._targets:
-            return self._targets[name]
-        alike = [target for target in self._targets.values() if target.name == name]
-        return alike[0] if len(alike) == 1 else Target("function_call", name)
+    def functions(self) -> dict[str, Tool]:
+        """What the model is offered."""
+        return read_tools(list(self._functions.values())) or {}
 
-    def _offer(self, item_type: str, tool: _Tool, parameters: Json | None, group: _Tool | None) -> str:
-        target = Target(item_type, tool.name, group.name if group else None)
-        name = flat_name(target.name, target.namespace)
-        if self._targets.setdefault(name, target) != target:
+    def find(self, name: str) -> ClientTool:
+        """Models drop the namespace at times, which is harmless while only one tool has that name."""
+        if name in self._client_tools:
+            return self._client_tools[name]
+        alike = [tool for tool in self._client_tools.values() if tool.name == name]
+        return alike[0] if len(alike) == 1 else ClientTool(CallType.FUNCTION, name)
+
+    def _add_one(self, tool: _Definition, where: str, namespace: _Definition | None) -> list[str]:
+        if not tool.name and tool.type in ("function", "custom", "namespace"):
+            raise InputError(f"{where} has no `name`. In this API it stands beside `type`.")
+        if tool.type == "namespace":
+            return self.add(tool.tools, f"{where}.tools", tool)
+        if tool.type == "function":
+            return [self._offer(CallType.FUNCTION, tool, tool.parameters, namespace)]
+        if tool.type == "custom":
+            return [self._offer(CallType.CUSTOM, tool, self._text_parameter(tool), namespace)]
+        if tool.type == SEARCH and tool.execution == "client":
+            tool.name = SEARCH
+            return [self._offer(CallType.SEARCH, tool, tool.parameters, namespace=None)]
+        self._notes.append(vendor_tool_note(tool.type))
+        return []
+
+    def _offer(
+        self, call_type: CallType, tool: _Definition, parameters: Json | None, namespace: _Definition | None
+    ) -> str:
+        client_tool = ClientTool(call_type, tool.name, namespace.name if namespace else None)
+        name = flat_name(client_tool.name, client_tool.namespace)
+        if self._client_tools.setdefault(name, client_tool) != client_tool:
             raise InputError(f"Two different tools would both be named {name!r} for the model. Rename one.")
-        description = "\n\n".join(filter(None, (group.description if group else None, tool.description)))
-        self.functions[name] = function_tool(name, description or None, parameters, tool.strict)
+        descriptions = (namespace.description if namespace else None, tool.description)
+        description = "\n\n".join(filter(None, descriptions))
+        self._functions[name] = function_tool(name, description or None, parameters, tool.strict)
         return name
 
-    def _text_parameter(self, tool: _Tool) -> Json:
+    def _text_parameter(self, tool: _Definition) -> Json:
         description = "The tool's whole input, as plain text."
         if tool.format and tool.format.definition:
             description += f" It must follow this {tool.format.syntax} grammar:\n{tool.format.definition}"
-            self.notes.append(f"The grammar of the custom tool {tool.name!r} is shown to the model, but not enforced.")
+            self._notes.append(f"The grammar of the custom tool {tool.name!r} is shown to the model, but not enforced.")
         text = {"type": "string", "description": description}
         return {"type": "object", "properties": {"input": text}, "required": ["input"]}

@@ -1,0 +1,1 @@
+"""OpenAI's Chat Completions: reading its `request`, and writing its `reply`."""

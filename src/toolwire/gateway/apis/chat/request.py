@@ -1,0 +1,175 @@
+"""Reading a Chat Completions request."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+import msgspec
+from msgspec import Meta, Struct
+
+from toolwire.errors import InputError
+from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, thinking_for
+from toolwire.gateway.apis.reading import (
+    ApiRequest,
+    CommonFields,
+    ContentPart,
+    Count,
+    Stop,
+    Stops,
+    convert,
+    ignored_notes,
+    other_fields,
+    read_parts,
+)
+from toolwire.generation.request import GenerationRequest
+from toolwire.json_text import Json
+from toolwire.messages.choice import read_tool_choice
+from toolwire.messages.message import INSTRUCTION_ROLES, Message, Role
+from toolwire.messages.parts import Part, Reasoning
+from toolwire.messages.reading import read_messages
+from toolwire.messages.tools import Tool, read_tools
+
+# The fields that bear on the prompt, whatever the engine.
+PROMPT_FIELDS = (
+    "messages",
+    "tools",
+    "response_format",
+    "reasoning_effort",
+    "continue_final_message",
+    "chat_template_kwargs",
+)
+
+_REFUSED = {
+    "functions": "Send `tools` instead.",
+    "function_call": "Send `tool_choice` instead.",
+    "audio": "This server writes only text.",
+}
+# Unknown fields go to the engine. These must not: a completions endpoint would ignore them without a word, or their
+# answer would not survive parsing. Each has the value that asks for what happens anyway.
+_IGNORED: Json = {
+    **dict.fromkeys(("logprobs", "top_logprobs", "store"), False),
+    **dict.fromkeys(("add_generation_prompt", "include_reasoning", "separate_reasoning", "stream_reasoning"), True),
+    **dict.fromkeys(("moderation", "prediction", "verbosity", "web_search_options", "chat_template", "documents")),
+    **dict.fromkeys(("reasoning", "thinking", "enable_thinking", "reasoning_format")),
+    "modalities": ["text"],
+}
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ChatRequest(ApiRequest):
+    include_usage: bool  # In a stream.
+
+
+class _Function(Struct):
+    name: str
+    arguments: str | Json | None = None
+
+    def __post_init__(self) -> None:
+        self.arguments = self.arguments or "{}"
+
+
+class _Call(Struct):
+    function: _Function
+    id: str | None = None
+
+
+class _Message(Struct, omit_defaults=True):
+    """Only these keys are read. SDKs send back others, and a template might take one for its own."""
+
+    role: Literal["system", "developer", "user", "assistant", "tool"]
+    content: str | list[ContentPart] | None = None
+    name: str | None = None
+    reasoning_content: str | None = None
+    reasoning: str | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+
+    def __post_init__(self) -> None:
+        self.name = self.name or None
+        if self.role in INSTRUCTION_ROLES:  # Only their text is read.
+            self.tool_calls = None
+
+
+class _StreamOptions(Struct):
+    include_usage: bool | None = None
+
+
+class _Body(CommonFields, kw_only=True):
+    messages: list[_Message]
+    tools: list[Json] | None = None
+    tool_choice: str | Json | None = None
+    parallel_tool_calls: bool | None = None
+    response_format: ResponseFormat | None = None
+    max_tokens: Count | None = None
+    max_completion_tokens: Count | None = None
+    n: Annotated[int, Meta(ge=1, le=128)] | None = None
+    stop: Stop | Stops | None = None
+    reasoning_effort: str | None = None
+    continue_final_message: bool | None = None
+    stream_options: _StreamOptions | None = None
+
+
+def read_request(body: Json) -> ChatRequest:
+    fields = convert(body, _Body)
+    others = _other_fields(body, fields)
+    generation = GenerationRequest(
+        messages=_read_history(fields.messages),
+        tools=_read_functions(fields.tools or []),
+        tool_choice=read_tool_choice(fields.tool_choice or "auto", parallel=fields.parallel_tool_calls is not False),
+        response_schema=fields.response_format.response_schema() if fields.response_format else None,
+        thinking=thinking_for(fields.reasoning_effort),
+        effort=fields.reasoning_effort,
+        template_options=fields.chat_template_kwargs or {},
+        continues=bool(fields.continue_final_message),
+        max_tokens=fields.max_completion_tokens or fields.max_tokens,
+        sampling=fields.sampling,
+        extra={name: value for name, value in others.items() if name not in _IGNORED},
+        stop=[fields.stop] if isinstance(fields.stop, str) else fields.stop or (),
+        wants_raw=fields.wants_raw,
+        notes=ignored_notes(name for name, value in others.items() if name in _IGNORED and value != _IGNORED[name]),
+    )
+    return ChatRequest(
+        generation=generation,
+        model=fields.model,
+        stream=bool(fields.stream),
+        choices=fields.n or 1,
+        include_usage=bool(fields.stream_options and fields.stream_options.include_usage),
+    )
+
+
+def _other_fields(body: Json, fields: _Body) -> Json:
+    others = other_fields(body, fields, LABELS)
+    for name, advice in _REFUSED.items():
+        if others.pop(name, None):
+            raise InputError(f"`{name}` is not supported. {advice}")
+    if fields.continue_final_message:
+        others.pop("add_generation_prompt", None)  # vLLM's clients must turn it off to continue.
+    return others
+
+
+def _read_history(sent: list[_Message]) -> list[Message]:
+    """The library reads this shape. Only a list of content parts is read as the other two APIs read theirs."""
+    messages = read_messages(msgspec.to_builtins([_without_parts(message) for message in sent]))
+    for index, message in enumerate(sent):
+        where = f"messages[{index}]"
+        role = Role(message.role)
+        if message.content is None and role is not Role.ASSISTANT:
+            raise InputError(f"{where} has no `content`.")
+        if isinstance(message.content, list):
+            messages[index] = _with_content(messages[index], read_parts(message.content, role, where))
+    return messages
+
+
+def _without_parts(message: _Message) -> _Message:
+    return msgspec.structs.replace(message, content=None) if isinstance(message.content, list) else message
+
+
+def _with_content(message: Message, content: tuple[Part, ...]) -> Message:
+    reasoning = (part for part in message.parts if isinstance(part, Reasoning))
+    return replace(message, parts=(*reasoning, *content, *message.calls))
+
+
+def _read_functions(tools: list[Json]) -> dict[str, Tool]:
+    for index, tool in enumerate(tools):
+        if tool.get("type", "function") != "function":
+            raise InputError(f"tools[{index}] is not a function. Only /v1/responses takes other kinds of tool.")
+    return read_tools(tools) or {}
