@@ -1,4 +1,5 @@
 import json
+from types import SimpleNamespace
 
 import pytest
 from tokenizers import Tokenizer, decoders, models
@@ -106,6 +107,18 @@ def test_a_stop_id_is_a_natural_stop_and_padding_after_it_is_not_read():
 def test_what_is_not_a_list_of_ids_is_refused(ids):
     with pytest.raises(InputError, match="token id"):
         TokenParser("hermes", tokenizer_for("hermes")).feed(ids)
+
+
+def test_a_tokenizer_that_is_only_settings_is_compiled():
+    """As a `Tokenizer` is since `tokenizers` 1.0. What it compiles to lists its added tokens in an attribute."""
+    backend = tokenizer_for("hermes").backend_tokenizer
+    compiled = SimpleNamespace(
+        added_tokens=backend.get_added_tokens_decoder(), decode=backend.decode, decode_stream=None, decode_tokens=None
+    )
+    for given in (compiled, SimpleNamespace(compile=lambda: compiled)):
+        parser = TokenParser("hermes", given)
+        read(parser, backend.encode('<tool_call>{"name": "f", "arguments": {"harbour": "釜山"}}</tool_call>').ids)
+        assert harbour(parser) == [{"harbour": "釜山"}]
 
 
 def test_what_is_not_a_tokenizer_is_refused():

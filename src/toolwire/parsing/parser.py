@@ -19,7 +19,7 @@ from toolwire.parsing.turn.plan import compile_format
 from toolwire.parsing.turn.reader import TurnReader
 
 _LONG = 1024  # A scanner is the faster way for a longer piece.
-_NEVER: Callable[[str], bool] = ().__contains__
+_NEVER: Callable[[str], bool] = frozenset().__contains__
 
 
 class Parser:
