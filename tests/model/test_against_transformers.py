@@ -5,7 +5,16 @@ from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast
 
 import toolwire
-from tests.support.models import EDGE_TOKENS, REAL_TEMPLATES, TOOLS, model_folder, real_model, result, says
+from tests.support.models import (
+    EDGE_TOKENS,
+    REAL_TEMPLATES,
+    TOOLS,
+    every_template,
+    model_folder,
+    real_model,
+    result,
+    says,
+)
 
 TOKENIZER = PreTrainedTokenizerFast(tokenizer_object=Tokenizer(models.WordLevel({"?": 0}, "?")), **EDGE_TOKENS)
 CHAT = [
@@ -31,7 +40,7 @@ def accepted(path, messages, tools=None, *, showing):
     return text if all(word in text for word in showing) and "{'city'" not in text else None
 
 
-@pytest.mark.parametrize("path", REAL_TEMPLATES, ids=lambda path: path.stem)
+@every_template
 def test_render_equals_apply_chat_template(path):
     model = real_model(path)
     id = "functions.get_weather:0" if model.format.name == "kimi_k2" else "abcDEF123"

@@ -6,10 +6,10 @@ import pytest
 
 from tests.support.models import (
     EDGE_TOKENS,
-    REAL_TEMPLATES,
     TOOLS,
     call,
     calls,
+    every_template,
     prober_for,
     prompt_of,
     real_model,
@@ -19,8 +19,6 @@ from tests.support.models import (
 )
 from tests.support.templates import shared_index, trl_template
 from toolwire.model.detect.probes import Probe, ProbeCall
-
-every_template = pytest.mark.parametrize("path", REAL_TEMPLATES, ids=lambda path: path.stem)
 
 # By the start of the file's name. The longest match counts, and the rest have no tool support.
 TRL_FORMATS = {

@@ -3,7 +3,9 @@
 import functools
 import json
 
-from tests.support.templates import shared_index, trl_templates
+import pytest
+
+from tests.support.templates import ABSENT_TEMPLATES, shared_index, trl_templates
 from toolwire.messages.reading import read_messages
 from toolwire.model.detect.probes import Prober
 from toolwire.model.model import Model
@@ -11,6 +13,7 @@ from toolwire.model.template.jinja.renderer import JinjaRenderer
 from toolwire.model.template.renderer import ProbeBudget
 
 REAL_TEMPLATES = [*trl_templates(), *shared_index()]
+every_template = pytest.mark.parametrize("path", [*REAL_TEMPLATES, *ABSENT_TEMPLATES], ids=lambda path: path.stem)
 EDGE_TOKENS = {"bos_token": "<s>", "eos_token": "</s>"}
 CHATML = (
     "{% for message in messages %}<|im_start|>{{ message.role }}\n{{ message.content }}<|im_end|>\n{% endfor %}"

@@ -11,7 +11,7 @@ import toolwire
 from tests.support.grammars import Constraint, written
 from tests.support.invented import ENVELOPE, INVENTED, JSON, STYLES, invented, renamed
 from tests.support.models import EDGE_TOKENS, prober_for
-from tests.support.templates import shared_index, shared_template, trl_template, trl_templates
+from tests.support.templates import ABSENT_TEMPLATES, shared_index, shared_template, trl_template, trl_templates
 from toolwire import Arguments, Parser, ToolCall, Turn
 from toolwire.format.catalog import FORMATS
 from toolwire.format.spec import format_from_json, format_to_json
@@ -40,7 +40,7 @@ def calls_of(turn):
     return [(call.name, json.loads(call.arguments)) for call in turn.tool_calls]
 
 
-@pytest.mark.parametrize("name", REAL)
+@pytest.mark.parametrize("name", [*REAL, *ABSENT_TEMPLATES])
 def test_a_real_template_that_renders_calls_is_derived(name):
     prober, format = derived(REAL[name])
     if not prober.renders_calls:

@@ -2,7 +2,17 @@
 
 import pytest
 
-from tests.support.models import CHATML, REAL_TEMPLATES, TOOLS, call, calls, prompt_of, real_model, result, says
+from tests.support.models import (
+    CHATML,
+    TOOLS,
+    call,
+    calls,
+    every_template,
+    prompt_of,
+    real_model,
+    result,
+    says,
+)
 from tests.support.templates import trl_template
 from toolwire import Model, get_format
 from toolwire.messages.reading import read_messages
@@ -23,7 +33,7 @@ MESSAGES = [
 ]
 
 
-@pytest.mark.parametrize("path", REAL_TEMPLATES, ids=lambda path: path.stem)
+@every_template
 def test_each_messages_text_is_in_a_segment_with_its_index_and_its_trust(path):
     words = [f"{word}Zq" for word in WORDS]
     messages = [message | {"content": word} for message, word in zip(MESSAGES, words, strict=True)]

@@ -8,10 +8,11 @@ the whole result for input if any operand was. So a trace can err only towards d
 """
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, ValuesView
+from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Sequence, ValuesView
 from dataclasses import dataclass
 from enum import Enum, auto
-from itertools import accumulate, pairwise
+from itertools import accumulate, chain, pairwise
+from operator import itemgetter
 from typing import Any, Self, SupportsIndex
 
 ZERO_WIDTH_SPACE = "\u200b"
@@ -64,11 +65,13 @@ class Traced(str):
     def _cut(self, start: int, end: int) -> str:
         if start >= end:
             return ""
+        if end - start == len(self):
+            return self
         text = str.__getitem__(self, slice(start, end))
         runs = self._runs
         if len(runs) == 1:
             return self._of(text, ((end - start, runs[0][1]),))
-        ends = self._ends = self._ends or list(accumulate(length for length, _ in runs))
+        ends = self._ends = self._ends or list(accumulate(map(itemgetter(0), runs)))
         first = bisect_right(ends, start)
         last = bisect_left(ends, end)
         if first == last:
@@ -77,8 +80,10 @@ class Traced(str):
         tail = (end - ends[last - 1], runs[last][1])
         return self._of(text, (head, *runs[first + 1 : last], tail))
 
-    def _cut_into(self, pieces: Iterable[str], gap: int | None) -> list[str]:
+    def _cut_into(self, pieces: Sequence[str], gap: int | None) -> list[str]:
         """The pieces that a `str` method gave. `gap` characters part them, or whitespace if it is None."""
+        if len(self._runs) == 1:
+            return self._all_from(pieces, self._runs[0][1])
         cut = []
         start = 0
         for piece in pieces:
@@ -87,6 +92,11 @@ class Traced(str):
             cut.append(self._cut(start, start + len(piece)))
             start += len(piece) + (gap or 0)
         return cut
+
+    def _all_from(self, pieces: Sequence[str], origin: Origin | None) -> list[str]:
+        """Equal pieces are one object, since a long text can be cut into millions."""
+        made = {piece: self._of(piece, ((len(piece), origin),)) if piece else "" for piece in set(pieces)}
+        return list(map(made.__getitem__, pieces))
 
     def __str__(self) -> str:
         return self
@@ -111,7 +121,8 @@ class Traced(str):
         return stepped
 
     def __iter__(self) -> Iterator[str]:
-        return (self._cut(position, position + 1) for position in range(len(self)))
+        plain = str.__str__(self)
+        return chain.from_iterable(self._all_from(plain[start:end], origin) for start, end, origin in stretches(self))
 
     def lstrip(self, chars: str | None = None, /) -> str:
         return self._cut(len(self) - len(str.lstrip(self, chars)), len(self))
@@ -149,7 +160,9 @@ class Traced(str):
         if not old:
             everywhere: str = derive(str.replace, self, old, new, count)
             return everywhere
-        return join(new, self.split(old, count)) if old in self else self
+        if old not in self:
+            return self
+        return join(new, self.split(old, count))
 
     def join(self, pieces: Iterable[str], /) -> str:
         return join(self, pieces)
