@@ -1,9 +1,8 @@
-"""From a format and tools to a grammar."""
+"""From a format and tools to a grammar: the arguments, the three steps, and the cache."""
 
 import json
 import os
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -11,25 +10,24 @@ from typing import Any, Literal
 from toolwire.errors import InputError
 from toolwire.format.registry import get_format
 from toolwire.format.spec import Format
-from toolwire.format.syntax import TaggedBody
-from toolwire.format.writer import write_turn
-from toolwire.grammar import gbnf, lark, structural_tag
-from toolwire.grammar.calls import Calls, triggers
-from toolwire.grammar.markers import is_plain
-from toolwire.grammar.schema import DEEPEST, simplify
-from toolwire.grammar.shapes import Document, Pool
-from toolwire.grammar.turn import Start, Turn, start_after
-from toolwire.grammar.values import JsonValues
+from toolwire.format.state import PromptState, state_after
+from toolwire.grammar.backends import BACKENDS, GrammarBackend
+from toolwire.grammar.readback import check_tool_name, holds_surrogate, lost_keys
+from toolwire.grammar.rules.calls import CallRules
+from toolwire.grammar.rules.json_values import JsonRules
+from toolwire.grammar.rules.triggers import call_triggers
+from toolwire.grammar.rules.turn import TurnOptions, TurnRules
+from toolwire.grammar.schema.definitions import ShapePool
+from toolwire.grammar.schema.simplify import DEEPEST_SCHEMA, simplify_arguments, simplify_value
+from toolwire.grammar.tree import EMPTY, Node
 from toolwire.messages.choice import Mode, ToolChoiceLike, read_tool_choice
-from toolwire.messages.parts import ToolCall
 from toolwire.messages.tools import Tools, read_tools
-from toolwire.parsing.parser import parse
 
 CACHED_GRAMMARS = 32
 LARGEST_CACHED = 2**17  # In characters of schema. A grammar's size follows from that.
+NO_TOOL_TO_CALL = "tool_choice demands a call, but there are no tools. Give at least one."
 
-_COMPILES = {"lark": lark.compiles, "xgrammar": structural_tag.compiles, "gbnf": gbnf.compiles}
-_SURROGATE = re.compile("[\ud800-\udfff]").search
+_ANSWER_SUBJECT = "response_schema"
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=dict).encode
 
 
@@ -37,6 +35,26 @@ _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=dict).en
 class Grammar:
     text: str
     unenforced: tuple[str, ...]  # Each schema keyword that the grammar does not hold the model to, and where it is.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Recipe:
+    """All that a grammar depends on, and so the cache's key. Schemas are JSON text, which cannot change later."""
+
+    format: Format
+    backend: GrammarBackend
+    state: PromptState
+    declared_names: tuple[str, ...]
+    callable_tools: tuple[tuple[str, str], ...]  # Each name with its schema.
+    must_call: bool
+    parallel_calls: bool
+    answer_schema: str | None
+    token_ids: tuple[tuple[str, int], ...]
+
+    @property
+    def size(self) -> int:
+        schemas = sum(len(schema) for _, schema in self.callable_tools) + len(self.answer_schema or "")
+        return schemas + sum(map(len, self.declared_names))
 
 
 def build_grammar(
@@ -52,10 +70,39 @@ def build_grammar(
 ) -> Grammar:
     """A grammar for the turn that follows `prompt`, in which every call is native to the format and fits its schema.
 
-    `tool_choice` is "auto", "required", "none", a tool's name, or an API's `tool_choice` object. With a
-    `response_schema`, a turn without calls is JSON that fits it. `tokens` gives the ids of the model's added tokens.
+    `tool_choice` is "auto", "required", "none", a tool's name, or an API's `tool_choice` object. `parallel_calls` alone
+    decides whether several calls may come. With a `response_schema`, a turn without calls is JSON that fits it.
+    `tokens` gives the ids of the model's added tokens.
     """
-    if syntax not in _COMPILES:
+    _check_types(syntax, prompt, response_schema, tokens)
+    format = get_format(format)
+    backend = BACKENDS[syntax]
+    declared = read_tools(tools) or {}
+    choice = read_tool_choice(tool_choice)
+    allowed = choice.allowed(declared)
+    if choice.mode is Mode.REQUIRED and not allowed and response_schema is None:
+        raise InputError(NO_TOOL_TO_CALL)
+    if choice.mode is Mode.NONE:
+        allowed = []
+    try:
+        recipe = _Recipe(
+            format=format,
+            backend=backend,
+            state=state_after(format, prompt),
+            declared_names=tuple(name for name in declared if not holds_surrogate(name)),
+            callable_tools=tuple((tool.name, _json_text(tool.parameters, _subject(tool.name))) for tool in allowed),
+            must_call=choice.mode is Mode.REQUIRED and bool(allowed),
+            parallel_calls=parallel_calls,
+            answer_schema=None if response_schema is None else _json_text(response_schema, _ANSWER_SUBJECT),
+            token_ids=_marker_token_ids(format, tokens) if tokens and backend.needs_token_ids else (),
+        )
+        return _build_cached(recipe) if recipe.size <= LARGEST_CACHED else _build(recipe)
+    except RecursionError:
+        raise InputError(f"A schema nests deeper than {DEEPEST_SCHEMA} levels. Write it flatter.") from None
+
+
+def _check_types(syntax: str, prompt: object, response_schema: object, tokens: object) -> None:
+    if syntax not in BACKENDS:
         raise InputError(f'syntax must be "lark", "xgrammar" or "gbnf", not {syntax!r}.')
     if not isinstance(prompt, str):
         raise InputError(f"prompt must be text, not a {type(prompt).__name__}.")
@@ -63,34 +110,22 @@ def build_grammar(
         raise InputError(f"response_schema must be a JSON Schema object, not a {type(response_schema).__name__}.")
     if not isinstance(tokens, Mapping | None):
         raise InputError(f"tokens must map each added token's text to its id, not be a {type(tokens).__name__}.")
-    format = get_format(format)
-    choice = read_tool_choice(tool_choice)
-    mode = choice.mode
-    allowed = choice.allowed(read_tools(tools) or {})
-    if not allowed and mode is Mode.REQUIRED and response_schema is None:
-        raise InputError("tool_choice demands a call, but there are no tools. Give at least one.")
-    try:
-        schemas = tuple((tool.name, _text(tool.parameters, f"tool {tool.name!r}")) for tool in allowed)
-        answer = None if response_schema is None else _text(response_schema, "response_schema")
-        size = sum(len(name) + len(schema) for name, schema in schemas) + len(answer or "")
-        markers = _marker_tokens(format, tokens) if tokens and syntax == "lark" else ()
-        build = _cached if size <= LARGEST_CACHED else _build
-        start = start_after(format, prompt)
-        return build(format, syntax, mode if allowed else Mode.NONE, schemas, answer, parallel_calls, start, markers)
-    except RecursionError:
-        raise InputError(f"A schema nests deeper than {DEEPEST} levels. Write it flatter.") from None
 
 
-def _text(schema: object, subject: str) -> str:
+def _subject(tool_name: str) -> str:
+    return f"tool {tool_name!r}"
+
+
+def _json_text(schema: object, subject: str) -> str:
     try:
         text = _encode(schema)
-        text.encode()
+        text.encode()  # Fails on half of a surrogate pair.
     except (TypeError, ValueError) as error:
         raise InputError(f"{subject}: the schema is not JSON: {error}.") from None
     return text
 
 
-def _marker_tokens(format: Format, tokens: Mapping[str, int]) -> tuple[tuple[str, int], ...]:
+def _marker_token_ids(format: Format, tokens: Mapping[str, int]) -> tuple[tuple[str, int], ...]:
     """The tokens that markers may hold. Words, single characters and whitespace are ordinary text to a backend."""
     description = repr(format)
     return tuple(
@@ -100,57 +135,46 @@ def _marker_tokens(format: Format, tokens: Mapping[str, int]) -> tuple[tuple[str
     )
 
 
-def _check_name(format: Format, name: str) -> None:
-    """A grammar must not force a call that the parser would read as another's, or not at all."""
-    if is_plain(name):
-        return
-    text = write_turn(format, "", "", [ToolCall("", name, "{}")])
-    if _SURROGATE(name) or [call.name for call in parse(text, format, [{"name": name}]).tool_calls] != [name]:
-        raise InputError(f"The tool name {name!r} cannot be written in the format {format.name}. Rename the tool.")
+def _build(recipe: _Recipe) -> Grammar:
+    return _GrammarBuilder(recipe).build()
 
 
-def _lost_keys(format: Format, name: str, tool: Document) -> Iterator[str]:
-    """A tag has no escapes, so the parser cannot read every key back from one."""
-    if not isinstance(body := format.calls[0].body, TaggedBody):
-        return
-    shapes = tool.shapes() if body.item else tool.options(tool.root)
-    for key in dict.fromkeys(key for shape in shapes for key in shape.get("properties", ()) if not is_plain(key)):
-        calls = parse(write_turn(format, "", "", [ToolCall("", "f", _encode({key: "a"}))]), format).tool_calls
-        if [json.loads(call.arguments) for call in calls] != [{key: "a"}]:
-            yield f"tool {name!r}: the key {key!r}, which the format {format.name} cannot carry"
+_build_cached = lru_cache(CACHED_GRAMMARS)(_build)
 
 
-def _build(
-    format: Format,
-    syntax: str,
-    mode: Mode,
-    schemas: tuple[tuple[str, str], ...],
-    answer_schema: str | None,
-    parallel: bool,
-    start: Start,
-    tokens: tuple[tuple[str, int], ...],
-) -> Grammar:
-    compiles = _COMPILES[syntax]
-    unenforced: list[str] = []
-    pool = Pool()
-    calls = answer = None
-    if mode is not Mode.NONE:
-        tools = {name: simplify(schema, f"tool {name!r}", pool, arguments=True) for name, schema in schemas}
-        for name, tool in tools.items():
-            _check_name(format, name)
-            unenforced += (*tool.unenforced, *_lost_keys(format, name, tool))
-        calls = Calls(format, tools, pool, parallel, compiles).node()
-    if answer_schema is not None and mode is not Mode.REQUIRED:
-        document = simplify(answer_schema, "response_schema", pool, arguments=False)
-        unenforced += document.unenforced
-        answer = JsonValues(pool, compiles).value(document)
-    free = mode is not Mode.REQUIRED and answer is None
-    root = Turn(format, start, triggers(format, [name for name, _ in schemas]), free=free).node(calls, answer)
-    if syntax == "lark":
-        text = lark.print_lark(root, dict(tokens))
-    else:
-        text = gbnf.print_gbnf(root) if syntax == "gbnf" else structural_tag.print_structural_tag(root)
-    return Grammar(text, tuple(unenforced))
+class _GrammarBuilder:
+    def __init__(self, recipe: _Recipe) -> None:
+        self._recipe = recipe
+        self._pool = ShapePool()
+        self._unenforced: list[str] = []
 
+    def build(self) -> Grammar:
+        recipe = self._recipe
+        free_text = not recipe.must_call and recipe.answer_schema is None
+        options = TurnOptions(calls=self._calls(), answer=self._answer(), free_text=free_text)
+        triggers = call_triggers(recipe.format, recipe.declared_names)
+        root = TurnRules(recipe.format, recipe.state, triggers, options).turn()
+        return Grammar(recipe.backend.print(root, dict(recipe.token_ids)), tuple(self._unenforced))
 
-_cached = lru_cache(CACHED_GRAMMARS)(_build)
+    def _calls(self) -> Node:
+        recipe = self._recipe
+        format = recipe.format
+        if not recipe.callable_tools:
+            return EMPTY
+        tools = {name: simplify_arguments(text, _subject(name), self._pool) for name, text in recipe.callable_tools}
+        for name, schema in tools.items():
+            check_tool_name(format, name)
+            self._unenforced += schema.unenforced
+            for key in lost_keys(format, schema):
+                self._unenforced.append(
+                    f"{_subject(name)}: the key {key!r}, which the format {format.name} cannot carry"
+                )
+        return CallRules(format, tools, self._pool, recipe.backend.compiles).calls(parallel=recipe.parallel_calls)
+
+    def _answer(self) -> Node:
+        recipe = self._recipe
+        if recipe.answer_schema is None or recipe.must_call:
+            return EMPTY
+        schema = simplify_value(recipe.answer_schema, _ANSWER_SUBJECT, self._pool)
+        self._unenforced += schema.unenforced
+        return JsonRules(self._pool, recipe.backend.compiles).value(schema)

@@ -1,16 +1,16 @@
 """The start of a forced call, to put in the model's mouth where an engine takes no grammar."""
 
-import json
 import os
 
 from toolwire.errors import InputError
-from toolwire.format.markers import Marker, fill, split_holes
+from toolwire.format.markers import Marker, exact_stems, fill, present, split_holes, stem
 from toolwire.format.registry import get_format
 from toolwire.format.spec import Format
-from toolwire.format.syntax import EnvelopeBody, Syntax
-from toolwire.grammar.markers import offered, present, stems
-from toolwire.grammar.tags import attribute
-from toolwire.grammar.turn import start_after
+from toolwire.format.spelling import write_attribute
+from toolwire.format.state import PromptState, state_after
+from toolwire.grammar.build import NO_TOOL_TO_CALL
+from toolwire.grammar.rules.bodies import body_rules
+from toolwire.grammar.rules.markers import offered
 from toolwire.messages.choice import Mode, ToolChoiceLike, read_tool_choice
 from toolwire.messages.tools import Tools, read_tools
 
@@ -28,35 +28,48 @@ def forced_opening(
     if choice.mode is not Mode.REQUIRED:
         return ""
     if not allowed:
-        raise InputError("tool_choice demands a call, but there are no tools. Give at least one.")
-    closers = {"reasoning": format.reasoning.close, "content": present(format.content.close) or format.message.close}
-    closer = closers.get(start_after(format, prompt), ())
+        raise InputError(NO_TOOL_TO_CALL)
+    name = allowed[0].name if len(allowed) == 1 else None
+    return _closing(format, state_after(format, prompt)) + _start_of_call(format, name)
+
+
+def _closing(format: Format, state: PromptState) -> str:
+    """What leads from the part that the prompt left open to where a call may begin."""
+    match state:
+        case PromptState.REASONING:
+            closer = format.reasoning.close
+        case PromptState.CONTENT:
+            closer = present(format.content.close) or format.message.close
+        case _:
+            return ""
     text = fill(closer)
-    if closer and format.message.open:
-        text += fill(format.message.close) * (stems(closer) != stems(format.message.close)) + fill(format.message.open)
-    return text + _opening(format, format.calls[0], allowed[0].name if len(allowed) == 1 else None)
+    if closer and format.routed:
+        if exact_stems(closer) != exact_stems(format.message.close):
+            text += fill(format.message.close)
+        text += fill(format.message.open)
+    return text
 
 
-def _opening(format: Format, syntax: Syntax, name: str | None) -> str:
-    values = {"index": "0", "number": "1", "any": ""}
-    if name is not None:
-        values["name"] = attribute(syntax.body, name)
-    spelling = _first(syntax.section.open, name) + "[" * syntax.array + _first(syntax.call.open, name)
+def _start_of_call(format: Format, name: str | None) -> str:
+    syntax = format.calls[0]
+    bracket = "[" if syntax.array else ""
+    spelling = _spelling_to_force(syntax.section.open, name) + bracket + _spelling_to_force(syntax.call.open, name)
     spelling = spelling.replace("{id}", format.call_id or "call0")
-    text = ""
-    for position, part in enumerate(split_holes(spelling)):
-        if position % 2 and part not in values:
-            return text
-        text += values[part] if position % 2 else part
-    if not isinstance(body := syntax.body, EnvelopeBody):
-        return text
-    text += "{" + (f'"{body.name[0]}": ' if body.name else "")
-    if name is None:
-        return text + '"'
-    return text + json.dumps(name, ensure_ascii=False) + (f', "{body.arguments[0]}":' if body.name else ":")
+    known = {"index": "0", "number": "1", "any": ""}
+    if name is not None:
+        known["name"] = write_attribute(syntax.body, name)
+
+    text, *rest = split_holes(spelling)
+    for hole, after in zip(rest[::2], rest[1::2], strict=True):
+        if hole not in known:
+            return text  # From here on, it is the model's to write.
+        text += known[hole] + after
+    return text + body_rules(syntax).opening(name)
 
 
-def _first(marker: Marker, name: str | None) -> str:
+def _spelling_to_force(marker: Marker, name: str | None) -> str:
     """The written spelling, unless that starts with a name which is the model's to choose and another does not."""
     spellings = offered(marker) or ("",)
-    return next((text for text in spellings if name is not None or stems((text,))), spellings[0])
+    if name is None:
+        return next(filter(stem, spellings), spellings[0])
+    return spellings[0]

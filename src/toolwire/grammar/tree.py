@@ -1,37 +1,38 @@
-"""The one small tree that formats and schemas are lowered to, and that each syntax is printed from.
+"""The one small tree that formats and schemas are lowered to, and that each backend's text is printed from.
 
-A plain `str` is literal text. Nodes compare by identity, so a printer writes a shared one once.
+A plain `str` is literal text. The empty one is the only node that is false, and the constructors drop it, so an absent
+marker needs no special case. Nodes with children compare by identity, so a printer writes a shared one once.
 """
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any, Final, TypeAlias
 
-LAST_CHARACTER = 0x10FFFF
+_LAST_CHARACTER = 0x10FFFF
 _SUFFIXES = {(0, 1): "?", (0, None): "*", (1, None): "+"}
 
 
 @dataclass(frozen=True, slots=True)
-class Chars:
+class CharClass:
     """One character out of these sorted, inclusive ranges."""
 
     ranges: tuple[tuple[int, int], ...]
 
-    def __or__(self, other: "Chars") -> "Chars":
+    def __or__(self, other: "CharClass") -> "CharClass":
         merged: list[tuple[int, int]] = []
         for low, high in sorted(self.ranges + other.ranges):
             if merged and low <= merged[-1][1] + 1:
                 merged[-1] = (merged[-1][0], max(high, merged[-1][1]))
             else:
                 merged.append((low, high))
-        return Chars(tuple(merged))
+        return CharClass(tuple(merged))
 
-    def __invert__(self) -> "Chars":
+    def __invert__(self) -> "CharClass":
         starts = (0, *(high + 1 for _, high in self.ranges))
-        ends = (*(low - 1 for low, _ in self.ranges), LAST_CHARACTER)
-        return Chars(tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high))
+        ends = (*(low - 1 for low, _ in self.ranges), _LAST_CHARACTER)
+        return CharClass(tuple((low, high) for low, high in zip(starts, ends, strict=True) if low <= high))
 
-    def __sub__(self, other: "Chars") -> "Chars":
+    def __sub__(self, other: "CharClass") -> "CharClass":
         return ~(~self | other)
 
     def __contains__(self, character: str) -> bool:
@@ -39,57 +40,64 @@ class Chars:
 
     def __str__(self) -> str:
         """The class in brackets, as regexes and GBNF both spell it."""
-        if self.ranges == ((0, LAST_CHARACTER),):
-            return r"[\u0000-" + chr(LAST_CHARACTER) + "]"
-        negated = self.ranges[-1][1] == LAST_CHARACTER
-        ranges = (~self if negated else self).ranges
-        listed = "".join(_escape(low) if low == high else f"{_escape(low)}-{_escape(high)}" for low, high in ranges)
-        return f"[^{listed}]" if negated else f"[{listed}]"
+        if self.ranges == ((0, _LAST_CHARACTER),):
+            return r"[\u0000-" + chr(_LAST_CHARACTER) + "]"
+        if self.ranges[-1][1] == _LAST_CHARACTER:
+            return f"[^{_list_ranges(~self)}]"
+        return f"[{_list_ranges(self)}]"
 
 
-def _escape(code: int) -> str:
+def _list_ranges(chars: CharClass) -> str:
+    return "".join(
+        _in_class(low) if low == high else f"{_in_class(low)}-{_in_class(high)}" for low, high in chars.ranges
+    )
+
+
+def _in_class(code: int) -> str:
     character = chr(code)
-    return character if code > 0xFFFF or (character.isascii() and character.isalnum()) else f"\\u{code:04x}"
+    if code > 0xFFFF or (character.isascii() and character.isalnum()):
+        return character
+    return f"\\u{code:04x}"
 
 
 @dataclass(eq=False, slots=True)
-class Markup:
+class MarkerText:
     """Literal text of the format's own. Unlike a user's text, it may stand for special tokens."""
 
     text: str
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
-    """Free text in which none of `excludes` occurs. It stands in a `Lexeme` with what ends it, or in `Prose`."""
+class FreeText:
+    """Any text in which none of `excludes` occurs. It stands in a `Lexeme` with what ends it, or in a `TextUntil`."""
 
     excludes: tuple[str, ...]
     longest: int | None = None
-    chars: Chars | None = None  # Narrows the characters. Only inside a `Rule`.
+    chars: CharClass | None = None  # Narrows the characters. Only inside a `Rule`.
 
 
 @dataclass(eq=False, slots=True)
-class Prose:
+class TextUntil:
     """Free text, and then a part that begins with one of the strings which that text excludes."""
 
-    text: Text
+    text: FreeText
     then: "Node"
 
 
 @dataclass(eq=False, slots=True)
-class Json:
+class CompiledJson:
     """A JSON value, left to the backend's own schema compiler."""
 
     schema: dict[str, Any]
 
 
 @dataclass(eq=False, slots=True)
-class Sequence:
+class Concat:
     items: tuple["Node", ...]
 
 
 @dataclass(eq=False, slots=True)
-class Choice:
+class Either:
     options: tuple["Node", ...]
 
 
@@ -101,12 +109,15 @@ class Repeat:
 
     @property
     def suffix(self) -> str:
-        return _SUFFIXES.get((self.least, self.most)) or f"{{{self.least},{'' if self.most is None else self.most}}}"
+        """The count as regexes, Lark and GBNF all spell it."""
+        if short := _SUFFIXES.get((self.least, self.most)):
+            return short
+        return f"{{{self.least},}}" if self.most is None else f"{{{self.least},{self.most}}}"
 
 
 @dataclass(eq=False, slots=True)
 class Lexeme:
-    """A stretch with no `Rule` or `Json` in it, to be matched as one piece.
+    """A stretch with no `Rule` or `CompiledJson` in it, to be matched as one piece.
 
     llguidance lexes greedily and never backs up: a short match is lost as soon as a longer one can go on. So two
     stretches that may start alike must each reach the character that tells them apart.
@@ -117,57 +128,70 @@ class Lexeme:
 
 @dataclass(eq=False, slots=True)
 class Rule:
-    """A part with a name of its own, which may therefore hold itself. It holds no `Json`."""
+    """A part with a name of its own, which may therefore hold itself. It holds no `CompiledJson`."""
 
     body: "Node" = ""
 
 
-Node: TypeAlias = str | Chars | Markup | Text | Prose | Json | Sequence | Choice | Repeat | Lexeme | Rule
+Node: TypeAlias = (
+    str | CharClass | MarkerText | FreeText | TextUntil | CompiledJson | Concat | Either | Repeat | Lexeme | Rule
+)
+
+EMPTY: Final = ""
 
 
-def sequence(*items: Node) -> Node:
-    if "" in items:
+def concat(*items: Node) -> Node:
+    if EMPTY in items:
         items = tuple(filter(None, items))
-    return Sequence(items) if len(items) > 1 else items[0] if items else ""
+    if len(items) > 1:
+        return Concat(items)
+    return items[0] if items else EMPTY
 
 
-def choice(options: Iterable[Node]) -> Node:
+def either(options: Iterable[Node]) -> Node:
     kept = [*options]
-    if len(kept) == 1:
+    if len(kept) == 1:  # By far the commonest case.
         return kept[0]
     kept = [*dict.fromkeys(kept)]
-    if "" in kept:
-        return optional(choice(filter(None, kept)))
-    return Choice(tuple(kept)) if len(kept) > 1 else next(iter(kept), "")
+    if EMPTY in kept:
+        return optional(either(filter(None, kept)))
+    if len(kept) > 1:
+        return Either(tuple(kept))
+    return kept[0] if kept else EMPTY
 
 
 def repeat(item: Node, least: int = 0, most: int | None = None) -> Node:
-    if item == "" or most == 0:
-        return ""
+    if not item or most == 0:
+        return EMPTY
     return item if least == most == 1 else Repeat(item, least, most)
 
 
+def exactly(count: int, item: Node) -> Node:
+    return repeat(item, count, count)
+
+
 def optional(item: Node) -> Node:
-    return repeat(item, 0, 1)
+    return Repeat(item, 0, 1) if item else EMPTY
 
 
 def lexeme(*items: Node) -> Node:
-    item = sequence(*items)
+    item = concat(*items)
     return item if isinstance(item, (str, Lexeme)) else Lexeme(item)
 
 
-def one_of(characters: str) -> Chars:
-    return Chars(()) | Chars(tuple((ord(character), ord(character)) for character in characters))
+def one_of(characters: str) -> CharClass:
+    # The union sorts and merges the ranges.
+    return CharClass(()) | CharClass(tuple((ord(character), ord(character)) for character in characters))
 
 
-def span(low: str, high: str) -> Chars:
-    return Chars(((ord(low), ord(high)),))
+def char_range(low: str, high: str) -> CharClass:
+    return CharClass(((ord(low), ord(high)),))
 
 
-ANY = ~Chars(())
-DIGIT = span("0", "9")
-LETTER = span("a", "z") | span("A", "Z") | one_of("_")
-WORD = LETTER | DIGIT
+ANY_CHAR = ~CharClass(())
+DIGIT = char_range("0", "9")
+LETTER = char_range("a", "z") | char_range("A", "Z") | one_of("_")
+WORD_CHAR = LETTER | DIGIT
 
 # Whitespace is bounded, since a small model that may write it without end will.
 BLANK = one_of(" \t\n")
