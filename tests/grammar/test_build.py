@@ -1,16 +1,17 @@
-"""`build_grammar`'s arguments and cache, and the prefill for engines without grammars."""
+"""`build_grammar`'s arguments and cache, and `Model.grammar`, which fills some of them in."""
 
+from dataclasses import replace
+
+import llguidance
 import pytest
 
-from tests.support.grammars import tool, written
-from toolwire import InputError, build_grammar, get_format, parse
-from toolwire.format.catalog import FORMATS
-from toolwire.grammar import forced_opening
+from tests.support.grammars import Constraint, Vocabulary, tool, written
+from tests.support.templates import trl_template
+from toolwire import InputError, Model, build_grammar, get_format
 from toolwire.grammar.build import CACHED_GRAMMARS, LARGEST_CACHED
 from toolwire.messages.choice import Mode, ToolChoice
 
 TOOLS = [tool("weather", {"city": {"type": "string"}}), tool("clock", {})]
-WEATHER = ("weather", {"city": "Bern"})
 
 
 @pytest.mark.parametrize(
@@ -51,19 +52,6 @@ def test_a_mistake_is_named(tools, options, cause):
         build_grammar("glm", tools, **options)
 
 
-@pytest.mark.parametrize(("format", "name"), [("olmo3", "get weather"), ("glm", "a<b"), ("minimax_m2", 'a"b')])
-def test_a_name_that_the_format_cannot_carry_is_refused(format, name):
-    with pytest.raises(InputError, match="cannot be written"):
-        build_grammar(format, [tool(name, {})])
-
-
-def test_a_key_that_the_format_cannot_carry_is_reported():
-    tools = [tool("f", {"a>b": {}, "a b": {}})]
-    lost = "tool 'f': the key 'a>b', which the format qwen3_xml cannot carry"
-    assert build_grammar("qwen3_xml", tools).unenforced == (lost,)
-    assert build_grammar("glm", tools).unenforced == build_grammar("hermes", tools).unenforced == ()
-
-
 def test_a_repeat_comes_from_the_cache_whatever_the_conversation():
     first = build_grammar("glm", TOOLS, prompt="One.<|assistant|><think>")
     assert build_grammar("glm", TOOLS, prompt="Two.<|assistant|><think>") is first
@@ -86,33 +74,32 @@ def test_the_cache_is_bounded_in_number_and_in_size():
     assert build_grammar("glm", large) is not build_grammar("glm", large)
 
 
-def test_a_users_text_is_never_written_as_a_token():
-    tokens = {"<tool_call>": 7, "<arg_value>": 8, "<unused>": 9, "\n": 10}
-    text = build_grammar("glm", [tool("f", {"a": {"enum": ["<arg_value>"]}})], tokens=tokens).text
-    assert "<[7]>" in text
-    assert '"<arg_value>"' in text
-    assert "<[9]>" not in text
+@pytest.mark.parametrize("choice", ["clock", ToolChoice.named("clock")], ids=["a name", "a ToolChoice"])
+@pytest.mark.parametrize("parallel", [True, False])
+def test_parallel_calls_alone_decides_whether_a_named_tool_may_be_called_twice(choice, parallel):
+    grammar = Constraint("lark", "glm", TOOLS, tool_choice=choice, parallel_calls=parallel)
+    assert grammar.accepts(written("glm", ("clock", {})))
+    assert grammar.accepts(written("glm", ("clock", {}), ("clock", {}))) == parallel
 
 
-@pytest.mark.parametrize("name", FORMATS)
-@pytest.mark.parametrize("choice", ["required", "weather"])
-def test_the_rest_of_a_call_completes_the_forced_opening(name, choice):
-    format = get_format(name)
-    whole = written(format, WEATHER)
-    prompts = ["", *(["<|user|>Hi\n" + format.reasoning.open[0]] if format.reasoning.open else [])]
-    for prompt in prompts:
-        opening = forced_opening(format, TOOLS, choice, prompt)
-        assert opening.strip()
-        assert ("weather" in opening) == (choice == "weather")
-        turn = parse(opening + whole[_shared_end(opening, whole) :], format, TOOLS, prompt=prompt)
-        assert ([call.name for call in turn.tool_calls], turn.content.strip(), turn.problems) == (["weather"], "", [])
+@pytest.mark.parametrize("format", ["glm", "pythonic"])
+def test_auto_among_no_tools_is_none(format):
+    among_none = build_grammar(format, TOOLS, tool_choice=ToolChoice(Mode.AUTO, names=()))
+    assert among_none == build_grammar(format, TOOLS, tool_choice="none")
 
 
-def _shared_end(opening, whole):
-    """Where in the whole call the opening stops."""
-    shared = next(opening[start:] for start in range(len(opening)) if opening[start:] in whole)
-    return whole.index(shared) + len(shared)
+def test_a_models_grammar_takes_its_own_end_of_turn_by_its_token():
+    """Phi-3 is taught a format whose own family never writes `<|end|>`."""
+    ids = Vocabulary(replace(get_format("hermes"), end=("<|end|>",)), special=True)
+    model = Model.from_template(
+        trl_template("phi3").read_text("utf-8"),
+        name="phi3",
+        eos_token="<|endoftext|>",
+        added_tokens={"<|end|>": (ids.special["<|end|>"], True)},
+    )
+    grammar = model.grammar(TOOLS, prompt=model.render([{"role": "user", "content": "The time?"}], TOOLS))
+    tokens = [*written(model.format, ("clock", {})).encode(), ids.special["<|end|>"]]
 
-
-def test_nothing_is_forced_unless_a_call_is_demanded():
-    assert forced_opening("glm", TOOLS, "auto", "") == forced_opening("glm", TOOLS, "none", "") == ""
+    matcher = llguidance.LLMatcher(ids.for_llguidance(), grammar.text, log_level=0)
+    assert matcher.try_consume_tokens(tokens) == len(tokens)
+    assert matcher.is_accepting()

@@ -17,6 +17,9 @@ from toolwire.format.markers import split_holes
 from toolwire.format.writer import write_turn
 from toolwire.grammar import build_grammar
 
+STRING = {"type": "string"}
+INTEGER = {"type": "integer"}
+
 END = 256
 # What each backend is given: the syntax, and whether the markers' tags are special tokens.
 BACKENDS = {

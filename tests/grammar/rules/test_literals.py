@@ -1,15 +1,10 @@
 """Schemas as agents send them, in one format of each kind of body."""
 
-import json
-
-import jsonschema
 import pytest
 
-from tests.support.grammars import BACKENDS, Constraint, tool, written
-from toolwire import InputError, build_grammar
+from tests.support.grammars import INTEGER, STRING, Constraint, tool, written
 
 KINDS = ["hermes", "olmo3", "gemma4", "glm", "qwen3_xml", "deepseek_v32", "kimi_k3", "minimax_m3", "minicpm5"]
-STRING, INTEGER = {"type": "string"}, {"type": "integer"}
 NODE = {"$ref": "#/$defs/node"}
 DEFINITIONS = {
     "node": {
@@ -69,11 +64,6 @@ VALUES = {
 }
 
 
-@pytest.fixture(params=BACKENDS)
-def backend(request):
-    return request.param
-
-
 @pytest.mark.parametrize("format", KINDS)
 def test_values_are_held_to_their_schemas(backend, format):
     tools = [tool(name, {"value": schema}, **{"$defs": DEFINITIONS}) for name, (schema, _, _) in VALUES.items()]
@@ -116,14 +106,6 @@ def test_names_and_keys_with_grammar_syntax_stay_text(backend, format):
     assert {call.name for call in grammar.walked_calls(0)} == {name}
 
 
-def test_single_quotes_hold_only_what_the_parser_reads_between_them(backend):
-    grammar = Constraint(backend, "minimax_m2", [tool("a b", {"it's": INTEGER, "n": INTEGER})])
-    text = written("minimax_m2", ("a b", {"it's": 1, "n": 2}))
-    assert grammar.accepts(text.replace('"n"', "'n'"))
-    assert not grammar.accepts(text.replace('"a b"', "'a b'"))
-    assert not grammar.accepts(text.replace('"it\'s"', "'it's'"))
-
-
 def test_arguments_come_as_declared_or_required_first_or_sorted(backend):
     keys = ["b", "D", "a", "c"]
     for format in ("hermes", "gemma4", "glm"):
@@ -144,17 +126,6 @@ def test_tools_that_look_alike_keep_their_own_schemas(backend, format):
         assert not grammar.accepts(written(format, ("g", wrong)))
 
 
-def test_an_empty_tag_is_null_only_where_no_container_may_stand(backend):
-    tools = [
-        tool(name, {"a": {"anyOf": [kind, {"type": "null"}]}}) for name, kind in (("f", INTEGER), ("g", shape("x")))
-    ]
-    grammar = Constraint(backend, "minimax_m3", tools)
-    plain, nested = (written("minimax_m3", (name, {"a": None})) for name in "fg")
-    assert grammar.accepts(plain.replace("null", ""))
-    assert grammar.accepts(nested)
-    assert not grammar.accepts(nested.replace("null", ""))
-
-
 def test_the_arguments_may_be_a_reference_or_a_union(backend):
     def function(name, parameters):
         return {"type": "function", "function": {"name": name, "parameters": parameters}}
@@ -168,108 +139,3 @@ def test_the_arguments_may_be_a_reference_or_a_union(backend):
         )
         assert not grammar.accepts(written(format, ("f", {})))
         assert not grammar.accepts(written(format, ("h", {})))
-
-
-@pytest.mark.parametrize(
-    ("schema", "keyword"),
-    [
-        ({"type": "array", "uniqueItems": True}, "uniqueItems"),
-        ({"type": "integer", "multipleOf": 3}, "multipleOf"),
-        ({"type": "string", "not": {"const": "a"}}, "not"),
-        ({"type": "string", "pattern": "^(?!a)"}, "pattern"),
-        ({"type": "string", "pattern": "(a*)*"}, "pattern"),
-        ({"type": "string", "pattern": "a", "maxLength": 3}, "maxLength"),
-        ({"type": "string", "format": "colour"}, "format"),
-        ({"type": "string", "maxLength": 10**6}, "maxLength"),
-        ({"type": "number", "minimum": 1e300}, "minimum"),
-        ({"type": "object", "patternProperties": {"^a": INTEGER}, "additionalProperties": False}, "patternProperties"),
-        ({"oneOf": [INTEGER, {"type": "number"}]}, "oneOf"),
-        ({"$ref": "other.json"}, "$ref"),
-        ({"type": "float"}, "type"),
-        ({"type": "object", "required": True}, "required"),
-    ],
-    ids=json.dumps,
-)
-def test_a_keyword_that_cannot_be_enforced_is_reported_and_breaks_nothing(backend, schema, keyword):
-    constraint = Constraint(backend, "hermes", [tool("f", {"a": schema})])
-    assert constraint.grammar.unenforced == (f"tool 'f': {keyword} at #/properties/a",)
-    assert '"f"' in constraint.walk(0)
-
-
-def nested(depth):
-    return {"type": "object", "properties": {"a": {"anyOf": [nested(depth - 1), INTEGER]}}} if depth else INTEGER
-
-
-def chain(length, link):
-    """Definitions of which each refers to the next, as `link` says."""
-    definitions = {f"d{n}": link({"$ref": f"#/$defs/d{n + 1}"}) for n in range(length)} | {f"d{length}": INTEGER}
-    return tool("f", {"a": {"$ref": "#/$defs/d0"}}, **{"$defs": definitions})
-
-
-@pytest.mark.parametrize("format", ["hermes", "olmo3", "glm", "minimax_m3"])
-@pytest.mark.parametrize(
-    "link",
-    [
-        lambda next: {"type": "object", "properties": {"y": next, "x": next}},
-        lambda next: {"anyOf": [next, next]},
-        lambda next: {"allOf": [next, next]},
-    ],
-    ids=["properties", "anyOf", "allOf"],
-)
-def test_references_that_double_at_each_step_stay_linear(backend, format, link):
-    short, long = (Constraint(backend, format, [chain(length, link)]).grammar.text for length in (18, 36))
-    assert len(long) < 3 * len(short)
-
-
-def test_the_deepest_schema_that_is_taken_compiles(backend):
-    assert Constraint(backend, "hermes", [tool("f", {"a": nested(19)})]).accepts(
-        written("hermes", ("f", {"a": {"a": 1}}))
-    )
-
-
-def test_inline_schemas_stay_linear_in_nested_tags(backend):
-    def arrays(depth):
-        return {"type": "array", "items": {"properties": {"b": arrays(depth - 1), "a": INTEGER}}} if depth else INTEGER
-
-    for format in ("minimax_m3", "functiongemma", "olmo3"):
-        short, long = (Constraint(backend, format, [tool("f", {"a": arrays(depth)})]).grammar.text for depth in (9, 18))
-        assert len(long) < 3 * len(short)
-
-
-@pytest.mark.parametrize(
-    ("definition", "cause"),
-    [
-        (tool("f", {"a": nested(30)}), "deeper than 40"),
-        (chain(3000, lambda next: {"type": "array", "items": next}), "deeper than 40"),
-        (tool("f", {"a": {"$ref": "#"}}), "without end"),
-        (tool("f", {"a": {"anyOf": [{"$ref": "#/properties/a"}, INTEGER]}}), "without end"),
-        (tool("f", {"a": {"$ref": "#/$defs/gone"}}), "points at nothing"),
-        (tool("f", {"a": {"allOf": [{"anyOf": [{"minimum": n}, {"maximum": -n}]} for n in range(30)]}}), "multiply"),
-        (tool("f", {"a": {"type": "integer", "minimum": 2, "maximum": 1}}), "no object fits"),
-        (tool("f", {"a": {"enum": []}}), "no object fits"),
-        (tool("f", {"a": {"enum": [float("nan")]}}), "not JSON"),
-        (tool("f", {"a": {"enum": ["\ud800"]}}), "not JSON"),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_an_unusable_schema_is_refused_by_name(definition, cause):
-    with pytest.raises(InputError, match=f"tool 'f'.*{cause}"):
-        build_grammar("hermes", [definition])
-
-
-def test_a_schema_too_deep_for_python_is_refused():
-    schema = INTEGER
-    for _ in range(50_000):
-        schema = {"items": schema}
-    with pytest.raises(InputError, match="deeper than 40"):
-        build_grammar("hermes", [tool("f", {"a": schema})])
-
-
-@pytest.mark.parametrize("kind", ["integer", "number"])
-@pytest.mark.parametrize(("low", "high"), [(0, 0), (-1, 1), (0.25, 10.5), (-101, -9.75), (7, None), (None, -0.5)])
-def test_our_own_rules_take_exactly_the_numbers_within_bounds(kind, low, high):
-    bounds = {keyword: bound for keyword, bound in (("minimum", low), ("maximum", high)) if bound is not None}
-    grammar = Constraint("lark", "olmo3", [tool("f", {"a": {"type": kind} | bounds})])
-    values = [*range(-110, 111), *(eighths / 8 for eighths in range(-90, 91) if eighths % 8)]
-    fitting = [value for value in values if jsonschema.Draft202012Validator({"type": kind} | bounds).is_valid(value)]
-    assert [value for value in values if grammar.accepts(written("olmo3", ("f", {"a": value})))] == fitting

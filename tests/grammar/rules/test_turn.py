@@ -5,7 +5,7 @@ import json
 import jsonschema
 import pytest
 
-from tests.support.grammars import BACKENDS, Constraint, tool, written
+from tests.support.grammars import Constraint, tool, written
 from toolwire import get_format, parse
 
 TOOLS = [tool("weather", {"city": {"type": "string"}}), tool("clock", {"exact": {"type": "boolean"}}, [])]
@@ -16,8 +16,6 @@ ANSWER = {
     "required": ["age"],
 }
 KINDS = ["hermes", "llama3_json", "cohere_command3", "pythonic", "glm", "harmony", "kimi_k3", "muse"]
-
-pytestmark = pytest.mark.parametrize("backend", BACKENDS)
 
 
 @pytest.mark.parametrize("format", KINDS)
@@ -72,16 +70,14 @@ def test_the_prompt_says_whether_reasoning_is_open(backend):
     assert not closed.accepts(f"<think>Hm.</think>{call}")
 
 
+@pytest.mark.parametrize("backend", ["lark", "xgrammar", "gbnf"])  # Free text holds no special tokens.
 def test_reasoning_may_draft_a_call_that_is_not_valid(backend):
-    if backend == "lark+tokens":
-        pytest.skip("free text holds no special tokens")
     text = written("hermes", WEATHER, reasoning=f"Perhaps {written('hermes', ('rain', {}))}? No.")
     assert Constraint(backend, "hermes", TOOLS).accepts(text)
 
 
+@pytest.mark.parametrize("backend", ["lark+tokens", "xgrammar", "gbnf"])  # As text, llguidance takes it for reasoning.
 def test_calls_may_end_reasoning_that_was_never_closed(backend):
-    if backend == "lark":
-        pytest.skip("as text, the opener is just more reasoning to llguidance")
     grammar = Constraint(backend, "apertus", TOOLS)
     assert grammar.accepts("<|inner_prefix|>I should look." + written("apertus", WEATHER))
     assert not grammar.accepts("<|inner_prefix|>I should look." + written("apertus", ("rain", {})))
