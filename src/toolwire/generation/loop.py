@@ -82,7 +82,7 @@ class GenerationLoop:
         accumulator = self._accumulator
         stops = self._stops
         keep_raw = self._show_raw if self._on_raw else self._raw.append
-        unfiltered = stops is None and self._checker is None
+        has_filters = stops is not None or self._checker is not None
         # The prefill waits for the engine's first text, so that nothing is sent before the engine has agreed.
         prefill = self._prepared.prefill
         async for text in stream:
@@ -91,14 +91,16 @@ class GenerationLoop:
                 prefill = ""
             keep_raw(text)
             if events := parser.feed(text):
-                kind = type(events[0])
-                if kind is Reasoning:
+                if type(events[0]) is Reasoning:
                     self._reasoning_tokens = self._outcome.completion_tokens
-                if kind is accumulator.continued_by and unfiltered and len(events) == 1:
+                if has_filters:
+                    events = self._filter(events)
+                if len(events) == 1 and type(events[0]) is accumulator.continued_by:
                     if sending := accumulator.extend(events[0].text):  # type: ignore[union-attr]
                         await sending
                 else:
-                    await self._deliver(self._filter(events))
+                    # Even with no filter, problems are recorded and a malformed call is cut short.
+                    await self._deliver(events if has_filters else self._filter(events))
             if parser.done or (stops and stops.matched is not None):
                 await self._stop(stream)
                 return
