@@ -36,7 +36,8 @@ class CharClass:
         return ~(~self | other)
 
     def __contains__(self, character: str) -> bool:
-        return any(low <= ord(character) <= high for low, high in self.ranges)
+        code = ord(character)
+        return any(low <= code <= high for low, high in self.ranges)
 
     def __str__(self) -> str:
         """The class in brackets, as regexes and GBNF both spell it."""

@@ -5,34 +5,35 @@ A state is the longest beginning of an excluded string that the text ends with. 
 
 from typing import NamedTuple
 
-from toolwire.grammar.tree import CharClass, one_of
+from toolwire.grammar.tree import CharClass
 
 
-class Transition(NamedTuple):
-    on: CharClass | str
-    target: int
+class TextState(NamedTuple):
+    notable: str  # The characters that begin or continue an excluded string. Any other leads to state 0.
+    targets: dict[str, int]  # The state after each of those that is allowed.
 
 
-def text_automaton(excludes: tuple[str, ...], chars: CharClass) -> list[list[Transition]]:
-    """Each state's transitions. The text starts in state 0."""
+def text_automaton(excludes: tuple[str, ...], chars: CharClass) -> list[TextState]:
+    """The text starts in state 0."""
     continuations = _continuations(excludes)
-    states = [""]
+    excluded = set(excludes)
     numbers = {"": 0}
-    table = []
-    for state in states:  # The list grows as states are found.
-        begun = [state[start:] for start in range(len(state) + 1) if state[start:] in continuations]  # Longest first.
-        notable = "".join(sorted({character for beginning in begun for character in continuations[beginning]}))
-        transitions = [Transition(chars - one_of(notable), 0)]
+    queue = [[""]]  # For each state, every beginning that the text then ends with, the longest first.
+    states = []
+    for begun in queue:
+        notable = "".join(sorted(set().union(*[continuations[beginning] for beginning in begun])))
+        targets = {}
         for character in notable:
-            if character not in chars or (state + character).endswith(excludes):
+            longer = [beginning + character for beginning in begun]
+            if character not in chars or not excluded.isdisjoint(longer):
                 continue
-            target = next(beginning + character for beginning in begun if beginning + character in continuations)
-            if target not in numbers:
-                numbers[target] = len(states)
-                states.append(target)
-            transitions.append(Transition(character, numbers[target]))
-        table.append(transitions)
-    return table
+            still_begun = [text for text in longer if text in continuations]
+            if still_begun[0] not in numbers:
+                numbers[still_begun[0]] = len(queue)
+                queue.append([*still_begun, ""])
+            targets[character] = numbers[still_begun[0]]
+        states.append(TextState(notable, targets))
+    return states
 
 
 def _continuations(excludes: tuple[str, ...]) -> dict[str, set[str]]:

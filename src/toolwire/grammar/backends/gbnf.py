@@ -20,6 +20,7 @@ from toolwire.grammar.tree import (
     Repeat,
     Rule,
     TextUntil,
+    one_of,
 )
 
 _PrintedStates = list[list[tuple[str, int]]]  # For each state, what may come next and the state that it leads to.
@@ -55,11 +56,11 @@ class GbnfPrinter:
     def _expression(self, node: Node) -> str:
         if printed := self._printed.get(node):
             return printed
-        # This runs for every node, and `match` takes twice as long.
+        # This runs for every node. `match` takes twice as long, and a call for each item that is printed already shows.
         if type(node) is str:
             printed = gbnf_literal(node)
         elif type(node) is Concat:
-            printed = " ".join(map(self._expression, node.items))
+            printed = " ".join([self._printed.get(item) or self._expression(item) for item in node.items])
         elif type(node) is Either:
             printed = self._name(" | ".join(map(self._expression, node.options)))
         elif type(node) is Repeat:
@@ -124,9 +125,14 @@ class GbnfPrinter:
 @lru_cache(128)
 def _printed_states(excludes: tuple[str, ...], chars: CharClass) -> _PrintedStates:
     return [
-        [(gbnf_literal(on) if isinstance(on, str) else str(on), target) for on, target in transitions]
-        for transitions in text_automaton(excludes, chars)
+        [(_any_but(chars, state.notable), 0), *((gbnf_literal(on), target) for on, target in state.targets.items())]
+        for state in text_automaton(excludes, chars)
     ]
+
+
+@lru_cache(1024)
+def _any_but(chars: CharClass, characters: str) -> str:
+    return str(chars - one_of(characters))
 
 
 def gbnf_literal(text: str) -> str:

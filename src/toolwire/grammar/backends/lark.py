@@ -45,7 +45,7 @@ def print_lark(root: Node, tokens: Mapping[str, int]) -> str:
 
 
 class _LarkPrinter:
-    """`_rule` and `_terminal` run for every node. They test its type by hand, since `match` takes twice as long."""
+    """`_rule` and `_terminal` run for every node, so they avoid calls, and `match`, which takes twice as long."""
 
     def __init__(self, tokens: Mapping[str, int]) -> None:
         self._token_ids = tokens
@@ -72,7 +72,7 @@ class _LarkPrinter:
         if type(node) is str:
             printed = _lark_literal(node)
         elif type(node) is Concat:
-            printed = " ".join(map(self._rule, node.items))
+            printed = " ".join([self._rules.get(item) or self._rule(item) for item in node.items])
         elif type(node) is Either:
             printed = self._name("c", " | ".join(map(self._rule, node.options)))
         elif type(node) is Repeat:

@@ -36,6 +36,9 @@ _CONSTRAINTS = {"type", "enum", "const", *TYPE_OF_KEYWORD, *NEVER_ENFORCED}
 _BEYOND_ONE_TYPE = {*NEVER_ENFORCED, *_APPLICATORS, "enum", "const", "nullable"}
 _ALL_KEYWORDS = _CONSTRAINTS | _BEYOND_ONE_TYPE
 _PLAIN_SCALARS: dict[str, Shape] = {name: {"type": name} for name in KEYWORDS_BY_TYPE if name not in CONTAINER_TYPES}
+_TYPE_ALONE = {"type"}
+_ENUM_ALONE = ({"enum"}, {"type", "enum"})
+_TYPE_AND_ITEMS = {"type", "items"}
 _ANY_OBJECT = Subschema({"type": "object"}, "#")
 
 
@@ -329,15 +332,23 @@ class _Simplifier:
         """For speed: most arguments are just a type, or a few names to choose from. None if this one is more."""
         stated = _ALL_KEYWORDS.intersection(schema)
         type_name = schema.get("type", "string")
-        if stated == {"type"} and type(type_name) is str:
+        if stated == _TYPE_ALONE and type(type_name) is str:
             return _PLAIN_SCALARS.get(type_name)
-        if stated - {"type"} == {"enum"} and type_name == "string" and type(names := schema["enum"]) is list:
+        if stated in _ENUM_ALONE and type_name == "string" and type(names := schema["enum"]) is list:
             self._spend(len(names))
             if set(map(type, names)) == {str}:
                 return self._pool.share({"enum": [*dict.fromkeys(names)]})
         return None
 
     def _array(self, parts: list[Subschema], depth: int) -> Shape | None:
+        if len(parts) == 1 and _is_plain_list(parts[0].value):
+            schema, path = parts[0]
+            if (items := self._intersect([Subschema(schema["items"], f"{path}/items")], depth)) is not None:
+                return {"type": "array", "items": items}
+            return {"type": "array", "items": False, "maxItems": 0}
+        return self._bounded_array(parts, depth)
+
+    def _bounded_array(self, parts: list[Subschema], depth: int) -> Shape | None:
         item_schemas = [self._item_schemas(part) for part in parts]
         least, most = self._keywords.count_bounds(parts, "minItems", "maxItems")
         leading_count = max(len(schemas.leading) for schemas in item_schemas)
@@ -374,6 +385,11 @@ def _sole_type(schema: Any) -> str | None:
         return None
     type_name = schema.get("type")
     return type_name if type(type_name) is str and type_name in KEYWORDS_BY_TYPE else None
+
+
+def _is_plain_list(schema: dict[str, Any]) -> bool:
+    """For speed: most arrays have any number of items of one kind."""
+    return _ALL_KEYWORDS.intersection(schema) == _TYPE_AND_ITEMS and type(schema["items"]) is dict
 
 
 def _fits_nothing(schema: object) -> bool:
