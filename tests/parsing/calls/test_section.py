@@ -3,7 +3,8 @@
 import pytest
 
 from tests.support.outputs import PING, RUN, TOOLS, calls, codes, hermes, kimi, olmo, read, section
-from toolwire import (
+from toolwire import Format, (
+from toolwire.format.syntax import LiteralBody, Pair, Syntax
     Parser,
 )
 
@@ -35,3 +36,9 @@ def test_tags_in_a_sentence_are_text_and_hold_nothing_up(format, text):
     parser = Parser(format, TOOLS)
     parser.feed(text)
     assert parser.turn.content == text
+
+
+def test_a_broken_head_is_passed_over_where_calls_have_no_closer():
+    syntax = Syntax(LiteralBody(), call=Pair(("<call {name}>",)), section=Pair(("<calls>",), ("</calls>",)))
+    turn = read('<calls><call ping>{}<call ><call run>{"cmd": "ls"}</calls>', Format("unclosed", (syntax,)))
+    assert (calls(turn), turn.content, codes(turn)) == ([PING, RUN], "<call >", ["malformed_call"])

@@ -48,7 +48,7 @@ class CallReader:
             yield from plan.body.read(call, head)
             yield from self._read_end(call)
         except BrokenCall as fault:
-            return (yield from self._fail(call, fault, certain))
+            return (yield from self._fail(call, fault, start, certain))
         call.report(start)
         call.end("complete")
         self._emitter.content.pause()
@@ -141,7 +141,7 @@ class CallReader:
 
     # A call that broke.
 
-    def _fail(self, call: OpenCall, fault: BrokenCall, certain: bool) -> Steps[Verdict]:
+    def _fail(self, call: OpenCall, fault: BrokenCall, start: int, certain: bool) -> Steps[Verdict]:
         if call.start:
             self.named = True
         if fault.at_end and self._source.finish == "length":
@@ -151,12 +151,12 @@ class CallReader:
         if not call.start and (call.must_be_declared or not (certain or call.certain)):
             return Verdict.ABSENT
         if not self._dry_run:
-            yield from self._skip_malformed(call.depth)
+            yield from self._skip_malformed(start, call.depth)
             self.report_malformed(fault.reason)
             call.end("malformed")
         return Verdict.MALFORMED
 
-    def _skip_malformed(self, depth: int) -> Steps[None]:
+    def _skip_malformed(self, start: int, depth: int) -> Steps[None]:
         """Reads to the end of a malformed call. Where it has no closer, its `depth` open brackets show that end."""
         plan = self._plan
         if not (depth or plan.has_closer or plan.has_section_closer or plan.has_opening_tag):
@@ -167,7 +167,9 @@ class CallReader:
             role = marker.role
             if role in (roles.CALL_CLOSE, roles.EOF):
                 return
-            if role in (roles.SECTION_CLOSE, roles.END) or (role is roles.CALL_OPEN and not open_quote):
+            # The call's own opener is still unread if its head broke. To stop there would make no progress.
+            opens_next = role is roles.CALL_OPEN and not open_quote and marker.start > start
+            if opens_next or role in (roles.SECTION_CLOSE, roles.END):
                 self._source.seek(marker.start)
                 return
             if open_quote:
