@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from typing import Any, Final
-from urllib.parse import unquote
 
 from toolwire.json_text import ExactNumber
 
@@ -36,8 +35,12 @@ def is_local(reference: object) -> bool:
 
 def resolve(reference: str, root: object) -> Any:
     """What a local `$ref` points at. Raises a `LookupError` if that is nothing."""
+    if "%" in reference:
+        from urllib.parse import unquote  # Rarely needed, and a tenth of the time that importing the parser takes.
+
+        reference = unquote(reference)
     node = root
-    for step in unquote(reference).split("/")[1:]:
+    for step in reference.split("/")[1:]:
         if isinstance(node, OBJECT):
             node = node[step.replace("~1", "/").replace("~0", "~")]
         elif isinstance(node, list) and step.isdecimal() and len(step) < 10:
