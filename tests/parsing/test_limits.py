@@ -3,11 +3,7 @@
 import pytest
 
 from tests.support.outputs import TOOLS, calls, glm, hermes, olmo, read
-from toolwire import (
-    Content,
-    Parser,
-    parse,
-)
+from toolwire import Content, Parser, parse
 from toolwire.parsing.limits import MAX_DEPTH, MAX_NUMBER
 
 

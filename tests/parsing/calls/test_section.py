@@ -3,10 +3,8 @@
 import pytest
 
 from tests.support.outputs import PING, RUN, TOOLS, calls, codes, hermes, kimi, olmo, read, section
-from toolwire import Format, (
+from toolwire import Format, Parser
 from toolwire.format.syntax import LiteralBody, Pair, Syntax
-    Parser,
-)
 
 
 @pytest.mark.parametrize(

@@ -3,10 +3,7 @@
 import pytest
 
 from tests.support.outputs import TOOLS
-from toolwire import (
-    Content,
-    Parser,
-)
+from toolwire import Content, Parser
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer
 

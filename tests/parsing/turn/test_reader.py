@@ -3,11 +3,7 @@
 import pytest
 
 from tests.support.outputs import PING, RUN, TOOLS, calls, codes, hermes, kimi, olmo, read, section
-from toolwire import (
-    Content,
-    Parser,
-    Reasoning,
-)
+from toolwire import Content, Parser, Reasoning
 
 
 def test_more_json_after_a_call_with_no_closer_is_reported():

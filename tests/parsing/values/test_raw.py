@@ -6,10 +6,7 @@ import pytest
 
 from tests.support.outputs import TOOLS, calls, codes, glm, read
 from tests.support.streaming import tool
-from toolwire import (
-    Arguments,
-    Parser,
-)
+from toolwire import Arguments, Parser
 
 
 @pytest.mark.parametrize(

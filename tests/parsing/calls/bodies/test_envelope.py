@@ -1,10 +1,7 @@
 """The body that holds the name and the arguments in one object."""
 
 from tests.support.outputs import PING, TOOLS, calls, codes, hermes, read
-from toolwire import (
-    Arguments,
-    Parser,
-)
+from toolwire import Arguments, Parser
 
 
 def test_only_a_tool_without_parameters_may_leave_out_its_arguments():

@@ -1,9 +1,7 @@
 """The envelope whose first key is the tool's name."""
 
 from tests.support.outputs import RUN, calls, codes, read
-from toolwire import (
-    Format,
-)
+from toolwire import Format
 from toolwire.format.syntax import EnvelopeBody, Pair, Syntax
 
 KEYED = Format("keyed", (Syntax(EnvelopeBody(name=(), arguments=()), call=Pair(("<call>",), ("</call>",))),))

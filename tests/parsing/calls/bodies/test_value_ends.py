@@ -5,11 +5,7 @@ import json
 import pytest
 
 from tests.support.outputs import QWEN, RUN, calls, codes, glm, read
-from toolwire import (
-    ToolCall,
-    Turn,
-    write,
-)
+from toolwire import ToolCall, Turn, write
 
 
 def test_a_second_opener_inside_an_open_call_does_not_restart_it():
