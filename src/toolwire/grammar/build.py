@@ -152,7 +152,9 @@ class _GrammarBuilder:
         recipe = self._recipe
         free_text = not recipe.must_call and recipe.answer_schema is None
         options = TurnOptions(calls=self._calls(), answer=self._answer(), free_text=free_text)
-        triggers = call_triggers(recipe.format, recipe.declared_names)
+        callable_names = {name for name, _ in recipe.callable_tools}
+        forbidden = tuple(name for name in recipe.declared_names if name not in callable_names)
+        triggers = call_triggers(recipe.format, recipe.declared_names, forbidden)
         root = TurnRules(recipe.format, recipe.state, triggers, options).turn()
         return Grammar(recipe.backend.print(root, dict(recipe.token_ids)), tuple(self._unenforced))
 

@@ -17,8 +17,6 @@ CALLS = {
     "an orphan envelope": ("hermes", '{"name": "weather", "arguments": {}}\n</tool_call>'),
     "an orphan tag": ("qwen3_xml", "<function=weather>\n<parameter=a>\n1\n</parameter>\n</function>"),
     "the name first": ("llama3_json", '{ "name": "weather", "parameters": {}}'),
-    "the type first": ("llama3_json", '{"type": "function", "name": "weather", "parameters": {}}'),
-    "the arguments first": ("llama3_json", '{"parameters":{},"name":"weather"}'),
     "a list of envelopes": ("xlam", '[\n{"name": "weather", "arguments": {}}]'),
     "a list of Python calls": ("pythonic", "[ weather(a=1)]"),
     "the name as the key": (KEYED, '{ "weather": {}}'),
@@ -38,6 +36,17 @@ def test_what_the_parser_takes_for_a_call_is_not_free_text(backend, case, choice
     format, text = CALLS[case]
     assert [call.name for call in parse(text, format, TOOLS).tool_calls] == ["weather"]
     assert not Constraint(backend, format, TOOLS, tool_choice=choice).accepts(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['{"type": "function", "name": "clock", "parameters": {}}', '{"parameters":{},"name":"clock"}'],
+)
+def test_a_call_whose_name_comes_late_can_be_finished_only_if_it_is_allowed(backend, text):
+    assert [call.name for call in parse(text, "llama3_json", TOOLS).tool_calls] == ["clock"]
+    choices = ["auto", "none", ToolChoice(Mode.AUTO, names=("weather",))]
+    taken = [Constraint(backend, "llama3_json", TOOLS, tool_choice=choice).accepts(text) for choice in choices]
+    assert taken == [True, False, False]
 
 
 @pytest.mark.parametrize("format", [*FORMATS.values(), KEYED, LISTED], ids=lambda format: format.name)

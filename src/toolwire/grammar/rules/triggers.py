@@ -18,9 +18,15 @@ _USUAL_LAYOUT = ("", " ", "\n")  # The parser takes any whitespace, which no lis
 _MOST_BREAKS = 3  # Each line break that is written out triples the strings.
 
 
-def call_triggers(format: Format, names: tuple[str, ...]) -> Marker:
-    """`names` are all the tools that the parser will know, whether or not they may be called."""
-    found = (trigger for variant in variants(format) for trigger in _triggers_of(variant, format, names))
+def call_triggers(format: Format, names: tuple[str, ...], forbidden: tuple[str, ...]) -> Marker:
+    """`names` are all the tools that the parser will know. Those that may not be called are `forbidden` too."""
+    found: list[str] = []
+    for variant in variants(format):
+        found += _triggers_of(variant, format, names)
+        if variant.wrapping is Wrapping.BARE:
+            # No rule leads on from a late sign, so keeping one out would derail a call that the model may make.
+            for spelling in body_rules(variant.syntax).late_call_signs():
+                found += _written_out(spelling, format, forbidden)
     return tuple(dict.fromkeys(filter(None, found)))
 
 

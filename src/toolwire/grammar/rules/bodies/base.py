@@ -39,6 +39,10 @@ class BodyRules(ABC, Generic[_BodyType]):
         """Spellings that show a call which no marker announces, given those at which the parser starts to look."""
         return openers
 
+    def late_call_signs(self) -> Marker:
+        """Spellings that show such a call only after its start has passed as free text."""
+        return ()
+
     def unescaped_objects(self, schema: SimplifiedSchema) -> Iterable[Shape]:
         """The shapes whose keys are written with no escapes, so that the parser cannot read every key back."""
         return ()

@@ -42,14 +42,13 @@ class EnvelopeRules(_AnyEnvelopeRules):
         return f'{name_key}{double_quoted(name)}, "{self.body.arguments[0]}":'
 
     def bare_call_signs(self, openers: Marker) -> Marker:
-        """The parser also looks at objects that start with a key such as "type", and so do many answers.
-
-        Those are calls only if a declared name comes later, so it is that member which shows them.
-        """
+        """The parser also looks at objects that start with a key such as "type", and so do many answers."""
         own_keys = tuple(map(double_quoted, self.body.name + self.body.id))
-        own_openers = [opener for opener in openers if opener.endswith(own_keys)]
-        later_names = [f',{space}"{key}":{space}"{{name}}"' for key in self.body.name for space in ("", " ")]
-        return (*own_openers, *later_names)
+        return tuple(opener for opener in openers if opener.endswith(own_keys))
+
+    def late_call_signs(self) -> Marker:
+        """An object that starts with another key is a call only if a declared name comes later."""
+        return tuple(f',{space}"{key}":{space}"{{name}}"' for key in self.body.name for space in ("", " "))
 
 
 class KeyedEnvelopeRules(_AnyEnvelopeRules):
