@@ -34,5 +34,7 @@ def copy_data(value: Any, text: Callable[[str], str] = str, depth: int = 0) -> A
 def _copy_object(value: Mapping[Any, Any], text: Callable[[str], str], depth: int) -> dict[str, Any]:
     copy = {}
     for key, item in value.items():
-        copy[text(str(key))] = text(item) if type(item) is str else copy_data(item, text, depth + 1)
+        copy[text(key if type(key) is str else str(key))] = (
+            text(item) if type(item) is str else copy_data(item, text, depth + 1)
+        )
     return copy

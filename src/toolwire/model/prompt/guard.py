@@ -48,16 +48,13 @@ class TokenSet:
 
     def find(self, text: str) -> Iterator[tuple[int, int]]:
         """The start and the end of each token in the text, also of one that begins inside another."""
-        return ((found.start(), found.end(found.lastindex or 0)) for found in self._pattern.finditer(text))
-
-    def occur_in(self, text: str) -> bool:
-        return bool(self._pattern.search(text))
+        return ((found.start(), found.end(found.lastindex or 0)) for found in self.pattern.finditer(text))
 
     def starts_at(self, text: str, offset: int) -> bool:
-        return bool(self._pattern.match(text, offset))
+        return bool(self.pattern.match(text, offset))
 
     @cached_property
-    def _pattern(self) -> re.Pattern[str]:
+    def pattern(self) -> re.Pattern[str]:
         """It consumes only a token's first character, and captures the rest."""
         patterns = [
             f"{re.escape(first)}(?=({any_of([token[1:] for token in group])}))"
@@ -76,7 +73,7 @@ class Guard:
     def trace(self, text: str, origin: Origin) -> str:
         """The text as input, with a break in each token that it may not spell."""
         tokens = self.in_trusted if origin.trusted else self.in_untrusted
-        if not tokens.occur_in(text):
+        if not tokens.pattern.search(text):
             return traced.trace(text, origin)
         return traced.trace_with_breaks(text, origin, (start + 1 for start, _ in tokens.find(text)))
 

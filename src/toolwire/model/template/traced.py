@@ -53,13 +53,12 @@ class Traced(str):
 
     __slots__ = ("_ends", "_runs")
     _runs: tuple[Run, ...]
-    _ends: list[int] | None  # Where each run ends, once the text has been cut.
+    _ends: list[int]  # Where each run ends. It is set when the text is first cut.
 
     @classmethod
     def _of(cls, text: str, runs: tuple[Run, ...]) -> Self:
         made = str.__new__(cls, text)
         made._runs = runs
-        made._ends = None
         return made
 
     def _cut(self, start: int, end: int) -> str:
@@ -71,7 +70,9 @@ class Traced(str):
         runs = self._runs
         if len(runs) == 1:
             return self._of(text, ((end - start, runs[0][1]),))
-        ends = self._ends = self._ends or list(accumulate(map(itemgetter(0), runs)))
+        if not hasattr(self, "_ends"):
+            self._ends = list(accumulate(map(itemgetter(0), runs)))
+        ends = self._ends
         first = bisect_right(ends, start)
         last = bisect_left(ends, end)
         if first == last:
@@ -169,7 +170,11 @@ class Traced(str):
 
 
 def trace(text: str, origin: Origin | None) -> str:
-    return Traced._of(text, ((len(text), origin),)) if text else ""
+    if not text:
+        return ""
+    made = Traced(text)  # This runs for each string of a request, so it does without `_of`.
+    made._runs = ((len(text), origin),)
+    return made
 
 
 def trace_with_breaks(text: str, origin: Origin, offsets: Iterable[int]) -> str:

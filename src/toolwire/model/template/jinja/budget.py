@@ -2,10 +2,11 @@
 
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextvars import ContextVar
 from typing import Any
 
+from jinja2.runtime import LoopContext
 from jinja2.utils import Namespace
 
 from toolwire.json_text import ExactNumber
@@ -21,36 +22,43 @@ MAX_BITS = 64  # Larger integers are slow to multiply, and can be made to collid
 MAX_DEPTH = 200
 _MAX_INPUT = 1 << 26  # Characters of input that earn an allowance.
 _SLOT = 8  # What a container pays for each item.
-_SEQUENCES: tuple[type[Iterable[Any]], ...] = (list, tuple, type({}.keys()), type({}.values()), type({}.items()), set)
+_SEQUENCES: tuple[type[Collection[Any]], ...] = (list, tuple, type({}.keys()), type({}.values()), type({}.items()), set)
 _PADDERS = frozenset({"center", "ljust", "rjust", "zfill", "batch", "slice"})
 _SCANNERS = frozenset({"strip", "lstrip", "rstrip", "trim", "rfind", "rindex", "rsplit", "rpartition"})
 
 
 def weigh(value: Any, limit: float, depth: int = 0) -> int:
     """About the length of the value in print, where a shared part counts each time. Gives up soon after `limit`."""
-    if isinstance(value, str):
+    items: Collection[Any]
+    if isinstance(value, dict):
+        items = (*value, *value.values())
+    elif isinstance(value, str):
         return len(value)
+    elif isinstance(value, _SEQUENCES):
+        items = value
+    elif isinstance(value, Namespace):
+        return weigh(object.__getattribute__(value, "_Namespace__attrs"), limit, depth)
+    else:
+        return _weigh_scalar(value)
+    if depth > MAX_DEPTH:
+        raise RecursionError
+    total = _SLOT + (_SLOT + depth) * len(items)
+    for item in items:
+        if isinstance(item, str):
+            total += len(item)
+        elif total > limit:
+            break
+        else:
+            total += weigh(item, limit - total, depth + 1)
+    return total
+
+
+def _weigh_scalar(value: object) -> int:
     if isinstance(value, int):
         return value.bit_length() // 3 + 1
     if isinstance(value, ExactNumber):
         return len(value.text)
-    if isinstance(value, Namespace):
-        value = object.__getattribute__(value, "_Namespace__attrs")
-    items: Iterable[Any]
-    if isinstance(value, dict):
-        items = (*value, *value.values())
-    elif isinstance(value, _SEQUENCES):
-        items = value
-    else:
-        return len(value) * _SLOT if isinstance(value, range) else _SLOT
-    if depth > MAX_DEPTH:
-        raise RecursionError
-    total = _SLOT
-    for item in items:
-        total += _SLOT + depth + (len(item) if isinstance(item, str) else weigh(item, limit - total, depth + 1))
-        if total > limit:
-            break
-    return total
+    return len(value) * _SLOT if isinstance(value, range) else _SLOT
 
 
 class Budget:
@@ -128,9 +136,9 @@ class Budget:
     def price_call(self, name: str, subject: Any, args: Iterable[Any], options: Mapping[str, Any]) -> None:
         """A filter or method. Those named here can turn small values into a large one, or into long work."""
         given = [*args, *options.values()]
-        sizes = [self.measure(value) for value in given]
         if not given:
             return
+        sizes = [self.measure(value) for value in given]
         widest = max([*sizes, *(abs(value) for value in given if isinstance(value, int))])
         if name in _PADDERS:
             self.require(widest * _SLOT)
@@ -171,4 +179,6 @@ BUDGET: ContextVar[Budget] = ContextVar("budget")
 
 def settled(value: Any) -> Any:
     """A lazy filter's result as a list, so that it can be measured."""
-    return BUDGET.get().made(list(value)) if isinstance(value, Iterator) and not hasattr(value, "index0") else value
+    if hasattr(type(value), "__next__") and not isinstance(value, LoopContext):
+        return BUDGET.get().made(list(value))
+    return value

@@ -54,7 +54,10 @@ def run_filter(name: str, apply: Callable[..., Any], subject: Any, args: list[An
         return apply(subject, *args, **options)
     if name == "replace":
         subject = _receiving(printed(subject), [*args, *options.values()])
-    result = derive(lambda subject, args, options: apply(subject, *args, **options), subject, args, options)
+    if args or options:
+        result = derive(lambda subject, args, options: apply(subject, *args, **options), subject, args, options)
+    else:
+        result = derive(apply, subject)
     return _safe(result) if name in ("e", "escape", "forceescape") else result
 
 

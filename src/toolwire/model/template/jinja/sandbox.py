@@ -37,6 +37,7 @@ _LEFT_OUT = frozenset({"urlize", "striptags", "wordwrap", "pprint", "xmlattr"})
 _DICT_ATTRIBUTES = frozenset(dir(dict))
 # Of Jinja's slow tests for Python's internals, only that for an underscore could apply to these.
 _DATA_TYPES = frozenset({dict, list, str, Traced, Namespace, LoopContext})
+_COMMON_ATTRIBUTES = frozenset({"get", "items", "first", "last", "index0", "startswith", "endswith", "split", "strip"})
 _SMALL_TYPES = frozenset({str, Traced, bool, type(None), jinja2.Undefined})  # As far as comparing and hashing go.
 _REFUSED_METHODS = frozenset({"encode", "translate", "maketrans", "to_bytes", "from_bytes", "sort", "fromkeys"})
 
@@ -201,6 +202,8 @@ class _Environment(SandboxedEnvironment):
         # `message.role` is the commonest thing that a template does, and Jinja gets there by way of an exception.
         if type(obj) is dict and attribute not in _DICT_ATTRIBUTES:
             return obj[attribute] if attribute in obj else self.undefined(obj=obj, name=attribute)
+        if type(obj) in _DATA_TYPES and attribute in _COMMON_ATTRIBUTES and hasattr(obj, attribute):
+            return getattr(obj, attribute)
         return super().getattr(obj, attribute)
 
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
