@@ -22,7 +22,8 @@ class Metrics:
         self.running = Gauge(
             "toolwire_running_requests", "Requests in hand.", multiprocess_mode="livesum", registry=own
         )
-        self._tokens = Counter("toolwire_tokens", "Tokens by kind.", ["kind"], registry=own)
+        tokens = Counter("toolwire_tokens", "Tokens by kind.", ["kind"], registry=own)
+        self._tokens = {kind: tokens.labels(kind) for kind in ("prompt", "cached", "completion", "reasoning")}
         self._calls = Counter("toolwire_tool_calls", "Complete tool calls.", registry=own)
         self._problems = Counter("toolwire_problems", "The parser's repairs and losses.", ["code"], registry=own)
         self._early_stops = Counter(
@@ -34,8 +35,9 @@ class Metrics:
         self._seconds.labels(api).observe(seconds)
 
     def count_choice(self, result: GenerationResult) -> None:
-        for kind in ("prompt", "cached", "completion", "reasoning"):
-            self._tokens.labels(kind).inc(max(0, getattr(result.usage, kind)))  # An upstream may tell any number.
+        for kind, counter in self._tokens.items():
+            if (count := getattr(result.usage, kind)) > 0:  # An upstream may tell any number.
+                counter.inc(count)
         for problem in result.problems:
             self._problems.labels(problem.code).inc()
         self._calls.inc(len(result.calls))

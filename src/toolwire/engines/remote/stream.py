@@ -36,34 +36,30 @@ class EventDecoder:
         return self._decode_lines(data)
 
     def _decode_lines(self, data: bytes) -> Iterator[bytes]:
-        self.ended = not data
-        for line in self._lines(data or b"\n"):
-            if line.startswith(b"error:"):
-                raise self._errors.from_body(line.removeprefix(b"error:"))
-            if not line.startswith(b"data:"):
-                continue
-            event = line.removeprefix(b"data:").strip()
-            if event == b"[DONE]":
-                self.ended = True
-                return
-            if event:
-                yield event
-
-    def _lines(self, data: bytes) -> Iterator[bytes]:
         """Each byte is scanned once, however long its line."""
-        *finished, rest = data.split(b"\n")
-        for line in finished:
-            self._check_length(line)
-            if self._unfinished:
-                line = bytes(self._unfinished) + line
-                self._unfinished.clear()
-            yield line
-        self._check_length(rest)
+        self.ended = not data
+        *finished, rest = (data or b"\n").split(b"\n")
+        if self._unfinished and finished:
+            finished[0] = bytes(self._unfinished) + finished[0]
+            self._unfinished.clear()
+        for line in filter(None, finished):
+            if len(line) > MAX_EVENT_BYTES:
+                raise _too_long()
+            field, _, value = line.partition(b":")
+            if field == b"error":
+                raise self._errors.from_body(value)
+            if field == b"data" and (event := value.strip()):
+                if event == b"[DONE]":
+                    self.ended = True
+                    return
+                yield event
         self._unfinished += rest
+        if len(self._unfinished) > MAX_EVENT_BYTES:
+            raise _too_long()
 
-    def _check_length(self, more: bytes) -> None:
-        if len(self._unfinished) + len(more) > MAX_EVENT_BYTES:
-            raise ValueError(f"it is longer than {MAX_EVENT_BYTES} bytes")
+
+def _too_long() -> ValueError:
+    return ValueError(f"it is longer than {MAX_EVENT_BYTES} bytes")
 
 
 class WholeBodyDecoder(EventDecoder):

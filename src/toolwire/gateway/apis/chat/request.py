@@ -1,9 +1,8 @@
 """Reading a Chat Completions request."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta, Struct
 
 from toolwire.errors import InputError
@@ -18,14 +17,14 @@ from toolwire.gateway.apis.reading import (
     convert,
     ignored_notes,
     other_fields,
+    past_call,
     read_parts,
 )
 from toolwire.generation.request import GenerationRequest
 from toolwire.json_text import Json
 from toolwire.messages.choice import read_tool_choice
-from toolwire.messages.message import INSTRUCTION_ROLES, Message, Role
-from toolwire.messages.parts import Part, Reasoning
-from toolwire.messages.reading import read_messages
+from toolwire.messages.message import Message, Role
+from toolwire.messages.parts import PastCall, Reasoning
 from toolwire.messages.tools import Tool, read_tools
 
 # The fields that bear on the prompt, whatever the engine.
@@ -63,16 +62,13 @@ class _Function(Struct):
     name: str
     arguments: str | Json | None = None
 
-    def __post_init__(self) -> None:
-        self.arguments = self.arguments or "{}"
-
 
 class _Call(Struct):
     function: _Function
     id: str | None = None
 
 
-class _Message(Struct, omit_defaults=True):
+class _Message(Struct):
     """Only these keys are read. SDKs send back others, and a template might take one for its own."""
 
     role: Literal["system", "developer", "user", "assistant", "tool"]
@@ -82,11 +78,6 @@ class _Message(Struct, omit_defaults=True):
     reasoning: str | None = None
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
-
-    def __post_init__(self) -> None:
-        self.name = self.name or None
-        if self.role in INSTRUCTION_ROLES:  # Only their text is read.
-            self.tool_calls = None
 
 
 class _StreamOptions(Struct):
@@ -112,7 +103,7 @@ def read_request(body: Json) -> ChatRequest:
     fields = convert(body, _Body)
     others = _other_fields(body, fields)
     generation = GenerationRequest(
-        messages=_read_history(fields.messages),
+        messages=[_read_message(message, f"messages[{index}]") for index, message in enumerate(fields.messages)],
         tools=_read_functions(fields.tools or []),
         tool_choice=read_tool_choice(fields.tool_choice or "auto", parallel=fields.parallel_tool_calls is not False),
         response_schema=fields.response_format.response_schema() if fields.response_format else None,
@@ -146,26 +137,23 @@ def _other_fields(body: Json, fields: _Body) -> Json:
     return others
 
 
-def _read_history(sent: list[_Message]) -> list[Message]:
-    """The library reads this shape. Only a list of content parts is read as the other two APIs read theirs."""
-    messages = read_messages(msgspec.to_builtins([_without_parts(message) for message in sent]))
-    for index, message in enumerate(sent):
-        where = f"messages[{index}]"
-        role = Role(message.role)
-        if message.content is None and role is not Role.ASSISTANT:
-            raise InputError(f"{where} has no `content`.")
-        if isinstance(message.content, list):
-            messages[index] = _with_content(messages[index], read_parts(message.content, role, where))
-    return messages
+def _read_message(sent: _Message, where: str) -> Message:
+    role = Role(sent.role)
+    if sent.content is None and role is not Role.ASSISTANT:
+        raise InputError(f"{where} has no `content`.")
+    if sent.tool_calls and role in (Role.USER, Role.TOOL):
+        raise InputError(f"{where} has tool_calls, which only an assistant's message may have.")
+    parts = read_parts(sent.content, role, where)
+    if role is Role.ASSISTANT:
+        reasoning = sent.reasoning_content or sent.reasoning
+        if reasoning:
+            parts = (Reasoning(reasoning), *parts)
+        parts += tuple(_read_call(call, where) for call in sent.tool_calls or ())
+    return Message(role, parts, sent.tool_call_id or "", {"name": sent.name} if sent.name else {})
 
 
-def _without_parts(message: _Message) -> _Message:
-    return msgspec.structs.replace(message, content=None) if isinstance(message.content, list) else message
-
-
-def _with_content(message: Message, content: tuple[Part, ...]) -> Message:
-    reasoning = (part for part in message.parts if isinstance(part, Reasoning))
-    return replace(message, parts=(*reasoning, *content, *message.calls))
+def _read_call(call: _Call, where: str) -> PastCall:
+    return past_call(call.id or "", call.function.name, call.function.arguments or "{}", where)
 
 
 def _read_functions(tools: list[Json]) -> dict[str, Tool]:

@@ -281,6 +281,7 @@ class Template:
             self.strings = frozenset(node.value for node in tree.find_all(nodes.Const) if isinstance(node.value, str))
             self.attributes = frozenset(node.attr for node in tree.find_all(nodes.Getattr))
             self._compiled = _ENVIRONMENT.from_string(_Guards().visit(tree).set_environment(_ENVIRONMENT))
+            self._compiled.globals = _ENVIRONMENT.globals  # In place of a chain of maps, which each render would walk.
         except jinja2.TemplateSyntaxError as cause:
             raise ModelError(f"The chat template is not valid Jinja: {cause.message} (line {cause.lineno})") from None
         except (RecursionError, SyntaxError, MemoryError):
