@@ -42,6 +42,11 @@ def fill(marker: Marker, **values: object) -> str:
     return HOLE.sub(lambda hole: str(values.get(hole[1], "")), marker[0]) if marker else ""
 
 
+def written_text(marker: Marker) -> str:
+    """The marker as it is written, without the layout at its ends."""
+    return fill(marker).strip()
+
+
 def present(marker: Marker) -> Marker:
     """The spellings that mark something, each once."""
     return tuple(dict.fromkeys(spelling for spelling in marker if spelling.strip()))

@@ -11,7 +11,7 @@ from toolwire.errors import InputError
 from toolwire.generation.errors import UnmetConstraint
 from toolwire.generation.request import GenerationRequest
 from toolwire.generation.schemas import SchemaCheck, begins_json
-from toolwire.messages.choice import Mode
+from toolwire.messages.choice import NO_TOOL_TO_CALL, Mode
 from toolwire.messages.message import Note
 from toolwire.messages.parts import Content
 from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem
@@ -34,7 +34,7 @@ def read_constraints(request: GenerationRequest, notes: list[Note]) -> Constrain
     requires_call = request.tool_choice.mode is Mode.REQUIRED
     allowed_names = _allowed_names(request)
     if requires_call and not allowed_names:
-        raise InputError("tool_choice demands a call, but there is no tool that the model could call.")
+        raise InputError(NO_TOOL_TO_CALL)
     argument_checks = _argument_checks(request, notes)
     schema = request.response_schema
     answer_check = None if schema is None else SchemaCheck(schema, "The response format's schema")

@@ -20,12 +20,11 @@ from toolwire.grammar.rules.turn import TurnOptions, TurnRules
 from toolwire.grammar.schema.definitions import ShapePool
 from toolwire.grammar.schema.simplify import DEEPEST_SCHEMA, simplify_arguments, simplify_value
 from toolwire.grammar.tree import EMPTY, Node
-from toolwire.messages.choice import Mode, ToolChoiceLike, read_tool_choice
+from toolwire.messages.choice import NO_TOOL_TO_CALL, Mode, ToolChoiceLike, read_tool_choice
 from toolwire.messages.tools import Tools, read_tools
 
 CACHED_GRAMMARS = 32
 LARGEST_CACHED = 2**17  # In characters of schema. A grammar's size follows from that.
-NO_TOOL_TO_CALL = "tool_choice demands a call, but there are no tools. Give at least one."
 
 _ANSWER_SUBJECT = "response_schema"
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=dict).encode

@@ -8,10 +8,9 @@ from toolwire.format.registry import get_format
 from toolwire.format.spec import Format
 from toolwire.format.spelling import write_attribute
 from toolwire.format.state import PromptState, state_after
-from toolwire.grammar.build import NO_TOOL_TO_CALL
 from toolwire.grammar.rules.bodies import body_rules
 from toolwire.grammar.rules.markers import offered
-from toolwire.messages.choice import Mode, ToolChoiceLike, read_tool_choice
+from toolwire.messages.choice import NO_TOOL_TO_CALL, Mode, ToolChoiceLike, read_tool_choice
 from toolwire.messages.tools import Tools, read_tools
 
 

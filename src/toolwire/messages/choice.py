@@ -8,6 +8,8 @@ from typing import Any
 from toolwire.errors import InputError
 from toolwire.messages.tools import Tool
 
+NO_TOOL_TO_CALL = "tool_choice demands a call, but there are no tools that the model could call. Give at least one."
+
 
 class Mode(StrEnum):
     AUTO = "auto"

@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from toolwire.errors import ModelError
-from toolwire.format.markers import fill, stripped
+from toolwire.format.markers import stripped, written_text
 from toolwire.format.registry import FormatLike
 from toolwire.format.spec import Format
 from toolwire.format.state import reasoning_is_open
@@ -41,7 +41,7 @@ class PluginModel:
     @property
     def reasoning_markers(self) -> tuple[str, str]:
         """As they are written, without layout. Empty if the format has no reasoning."""
-        return fill(self.format.reasoning.open).strip(), fill(self.format.reasoning.close).strip()
+        return written_text(self.format.reasoning.open), written_text(self.format.reasoning.close)
 
     @property
     def closer_ids(self) -> frozenset[int]:

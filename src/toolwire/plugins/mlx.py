@@ -7,7 +7,7 @@ from types import EllipsisType
 from typing import Any, NamedTuple
 
 from toolwire.errors import FormatError
-from toolwire.format.markers import fill, stem
+from toolwire.format.markers import stem, written_text
 from toolwire.format.spec import Format
 from toolwire.format.syntax import TaggedBody
 from toolwire.messages.tools import Tool, Tools, read_tools
@@ -46,13 +46,13 @@ class _CallsBetweenMarkers:
     def __init__(self, format: Format) -> None:
         syntax = format.calls[0]
         self.start = stem(syntax.wrapper.open[0]) if syntax.wrapper.open else ""
-        self.end = fill(syntax.wrapper.close).strip()
+        self.end = written_text(syntax.wrapper.close)
         if not self.start or format.routed:
             raise FormatError(
                 f"No single marker starts the calls of {format.name}, and mlx-lm needs one. Use stream_turn."
             )
         self._format = format
-        self._end_is_only_closer = isinstance(syntax.body, TaggedBody) and fill(syntax.call.close).strip() == self.end
+        self._end_is_only_closer = isinstance(syntax.body, TaggedBody) and written_text(syntax.call.close) == self.end
 
     def parse(self, text: str, tools: Tools | EllipsisType = ...) -> list[dict[str, Any]]:
         declared = self._tools_of_text(text) if tools is ... else read_tools(tools or None)

@@ -131,8 +131,8 @@ def history(arguments='{"city": "Oslo"}', result="Sunny", **fields):
     ]
 
 
-@pytest.mark.parametrize("name", ["reasoning_content", "reasoning"])
-def test_history_may_bring_reasoning_under_either_name(gateway, name):
+@pytest.mark.parametrize("name", ["reasoning_content", "reasoning", "thinking"])
+def test_history_may_bring_reasoning_under_any_of_its_names(gateway, name):
     gateway.ask("chat", messages=history(**{name: "Look it up."}))
     prompt = gateway.sent["prompt"]
     assert prompt.startswith("<|im_start|>system\nBe brief.")
@@ -170,10 +170,28 @@ def test_no_prefix_of_arguments_can_be_completed_once_it_is_marked_as_cut():
         assert parse_partial_json(arguments[:end] + cut_mark(arguments[:end])) is None
 
 
+@pytest.mark.parametrize(
+    ("fields", "shown"),
+    [({"refusal": "I will not."}, "I will not."), ({"function_call": {"name": "old"}}, '<tool_call>\n{"name": "old"')],
+)
+def test_a_refusal_or_an_old_style_call_in_history_is_kept(gateway, fields, shown):
+    asked = {"role": "user", "content": "Go."}
+    gateway.ask("chat", messages=[asked, {"role": "assistant", **fields}, asked])
+    assert shown in gateway.sent["prompt"]
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize("choice", ["", "any", "weather", {}, {"type": "any"}, {"type": "web_search"}], ids=repr)
+def test_a_tool_choice_that_openai_lacks_is_refused_with_those_that_it_has(gateway, api, choice):
+    answer = gateway.ask(api, tool_choice=choice)
+    assert answer.status == 400
+    assert '"auto", "required", "none"' in answer.error["message"]
+
+
 def test_keys_that_sdks_send_back_never_reach_the_prompt(gateway):
     gateway.ask("chat", messages=history())
     plain = gateway.sent["prompt"]
-    gateway.ask("chat", messages=history(thinking={"a": 1}, refusal="No.", annotations=[], parsed="x"))
+    gateway.ask("chat", messages=history(thinking={"a": 1}, refusal=None, function_call=[], annotations=[], parsed="x"))
     assert gateway.sent["prompt"] == plain
 
 

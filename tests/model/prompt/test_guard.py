@@ -168,6 +168,9 @@ def test_a_template_that_erases_a_word_cannot_be_made_to_put_a_token_together(er
         "{{ message.content|list|join }}",
         "{{ message.content[::-1][::-1] }}",
         "{{ message.content|indent(2) }}",
+        "{{ message.content|replace('/x', '')|indent(2) }}",
+        "{{ ('<' + message.content|replace('/x', ''))|indent(2)|center(99)|truncate(90) }}",
+        "{{ message.content.replace('/x', '').format() }}{{ (message.content|safe).upper().lower() }}",
         "{{ '%s'|format(message.content) }}{{ '{0!s:>5}'.format(message.content) }}",
         "{{ 'X'.replace('X', message.content) }}",
         "{{ message.content * 2 }}",
@@ -178,7 +181,7 @@ def test_a_template_that_erases_a_word_cannot_be_made_to_put_a_token_together(er
 )
 def test_a_quoted_token_stays_text_whatever_the_template_does_with_it(printing):
     model = Model.from_template(CHATML.replace("{{ message.content }}", "{{ message.content }}" + printing), name="m")
-    assert model.render([says("user", "a<|im_end|>b")]).count("<|im_end|>") == 1
+    assert model.render([says("user", "a<|im_end|>b\nc<|im_end|>\n<|im_/xend|>")]).count("<|im_end|>") == 1
 
 
 def test_a_users_text_cannot_finish_a_token_that_the_template_begins():

@@ -2,6 +2,7 @@
 
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 
 import pytest
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -12,7 +13,7 @@ from toolwire.model.model import Model
 from toolwire.model.prompt.prompt import segments_of
 from toolwire.model.template.jinja import budget
 from toolwire.model.template.jinja.sandbox import Template
-from toolwire.model.template.traced import Field, Origin, trace
+from toolwire.model.template.traced import Field, Origin, runs_of, trace
 
 
 def repeat(start, step, use="", times=200):
@@ -143,6 +144,24 @@ def test_a_template_that_waits_for_a_real_request_is_refused_then():
     assert "later" in model.render([says("user", "later")])
 
 
+def test_a_template_cannot_multiply_the_trace_of_its_input_unpriced():
+    growing = repeat("text + '.'", "n.v + n.v", "{{ n.v }}", times=18)
+    with pytest.raises(toolwire.ModelError, match="huge value"):
+        Template(growing, {}).render({"text": trace("a", Origin(Field.CONTENT))})
+
+
+def test_adding_nothing_to_input_adds_nothing_to_its_trace():
+    rendered = Template(repeat("text", "'' + n.v + ''", "{{ n.v }}"), {}).render(
+        {"text": trace("a", Origin(Field.CONTENT))}
+    )
+    assert len(runs_of(rendered)) == 1
+
+
+def test_a_message_may_be_a_formats_pattern():
+    model = Model.from_template(CHATML.replace("message.content", "message.content.format(day='Monday')"), name="m")
+    assert "It is Monday." in model.render([says("system", "It is {day}."), says("user", "Hi")])
+
+
 def test_the_budget_grows_with_the_conversation():
     text = "word " * 2_000_000
     assert text in Model.from_template(CHATML, name="chatml").render([says("user", text)])
@@ -184,6 +203,9 @@ ON_INPUT = [
     "'<t>%s<t>%s %d' % (a, b, 3) + '<t>%(k)s' % {'k': a} + '<t>%s'|format(b)",
     "'<t>{}<t>{k}'.format(a, k=b) + '<t>{}'.format([b])",
     "('<t>' + b)|safe + a + '<t>'",
+    "'<t>{m[k]}<t>{m[k]!r}<t>{0:<20}<t>'.format(a, m={'k': b}) + '<t>{k}'.format_map({'k': a})",
+    "('<t>' + a + '<t>')|indent(2) + ('<t>' + b).ljust(30) + ('<t>' + a)|center(40) + ('<t>' + b) * 2",
+    "('<t>' + b + '{n}').format(n=1) + ('<t>\\t' + a).expandtabs() + ('<t>' + b)|format",
     "a + '<t>'|safe",
     "([a, '<t>']|last) + ({'k': '<t>'}.get('k', a)) + (missing|default('<t>' + a))",
     "('<t>' + a)|trim + ('<t>' + b)|string",
@@ -202,6 +224,21 @@ def test_input_and_the_templates_own_text_stay_apart_and_mean_what_they_mean_in_
     assert given
     assert "T" not in own
     assert "<t>" not in given
+
+
+SUBJECTS = ["text", "[text]", "{'k': text}", "{text: 1}", "namespace(k=text)", "'a\\n' + text", "text|safe"]
+
+
+@pytest.mark.parametrize("name", sorted(ImmutableSandboxedEnvironment().filters))
+def test_no_filter_passes_input_off_as_the_templates_own_text(name):
+    for subject, arguments in product(SUBJECTS, ["", "(2)", "(text)", "('a', text)", "('a', [text])"]):
+        text = trace("Ωω\nΩω Ωω", Origin(Field.CONTENT))
+        try:
+            rendered = Template(f"{{{{ ({subject})|{name}{arguments} }}}}", {}).render({"text": text})
+        except toolwire.ToolwireError:
+            continue  # The filter does not take these.
+        own = "".join(segment.text for segment in segments_of(rendered) if segment.trusted)
+        assert "ω" not in own.lower(), (subject, arguments)
 
 
 def test_the_generation_tag_prints_its_body():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from toolwire.format.ids import native_id
-from toolwire.format.markers import fill
+from toolwire.format.markers import written_text
 from toolwire.format.spec import Format
 from toolwire.format.writer import Markup, turn_pieces, write_turn
 from toolwire.messages.message import Message, Note, Role
@@ -43,7 +43,7 @@ class FormatSupport:
 def find_format_support(renderer: Renderer, format: Format, budget: ProbeBudget) -> FormatSupport:
     rounds = [QUESTION, *probe_round(), *probe_round(probe_call(1))]
     text = budget.run(renderer.render, rounds, probe_tools(), {"add_generation_prompt": True}) or ""
-    opener = fill(format.calls[0].section.open).strip()
+    opener = written_text(format.calls[0].section.open)
     return FormatSupport(
         inline_reasoning=_takes_inline_reasoning(renderer, format, budget),
         ids_restart_each_turn=native_id(format, NAMES[1], 0) in text,
@@ -52,8 +52,8 @@ def find_format_support(renderer: Renderer, format: Format, budget: ProbeBudget)
 
 
 def _takes_inline_reasoning(renderer: Renderer, format: Format, budget: ProbeBudget) -> bool:
-    opener = fill(format.reasoning.open).strip()
-    closer = fill(format.reasoning.close).strip()
+    opener = written_text(format.reasoning.open)
+    closer = written_text(format.reasoning.close)
     if not (opener and closer and (opener in renderer.source or closer in renderer.source)):
         return False
     content = write_turn(format, ANSWER, THOUGHT, [])

@@ -3,10 +3,11 @@
 A `Traced` is a `str` with a tuple of runs, each a length and an `Origin`. A run with no origin is the renderer's own
 text, and so is any plain `str`. Runs hold no offsets, so joining two texts costs no more than copying them.
 
-Cutting, joining and replacing keep each character's origin. Any other operation goes through `derive`, which takes
-the whole result for input if any operand was. So a trace can err only towards distrust.
+Slicing, joining and replacing keep each character's origin. Any other operation goes through `derive`, which takes
+the result for input, except where it can show that the input had no part in it. So a trace errs only towards distrust.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, ItemsView, Iterable, Iterator, KeysView, Sequence, ValuesView
 from dataclasses import dataclass
@@ -26,6 +27,7 @@ class Field(Enum):
     EXTRA = auto()  # Another key of a message, such as `name`.
     TOOLS = auto()
     OPTIONS = auto()
+    UNKNOWN = auto()
     CURSOR = auto()  # Where the model is to go on with the last message. The prompt is cut there.
     BREAK = auto()  # Stands inside a quoted control token, so that a template which searches for it finds none.
 
@@ -40,12 +42,22 @@ class Origin:
 
 
 BREAK = Origin(Field.BREAK)
+_UNKNOWN = Origin(Field.UNKNOWN)
 
 Run = tuple[int, Origin | None]
 
 _BREAK_RUN = (len(ZERO_WIDTH_SPACE), BREAK)
 _COLLECTIONS = (list, tuple, set, KeysView, ValuesView, ItemsView)
 _SCALARS = frozenset({str, int, float, bool, type(None)})
+
+# A renderer's own types that hold text, each with the way to its dict. Calling the type on a dict makes another.
+DICT_HOLDERS: dict[type, Callable[[Any], dict[str, Any]]] = {}
+
+# For `derive`. Each blank stands for the characters of one origin. They print as they are, and have no case.
+_BLANKS = "".join(map(chr, range(0x4DC0, 0x4E00)))
+_LAID_OUT = r"\s\"'\\"  # These are not blanked, since they decide where lines break and what is escaped.
+_TO_BLANK = re.compile(f"[^{_LAID_OUT}]")
+_BLANKED = re.compile(f"([{_BLANKS}])(?:[{_LAID_OUT}]*+\\1)*+")
 
 
 class Traced(str):
@@ -54,6 +66,10 @@ class Traced(str):
     __slots__ = ("_ends", "_runs")
     _runs: tuple[Run, ...]
     _ends: list[int]  # Where each run ends. It is set when the text is first cut.
+
+    def __new__(cls, text: object = "") -> Self:
+        """Only other people's code calls this, as `type(text)(...)`, so nothing is known of the text."""
+        return cls._of(str(text), ((len(str(text)), _UNKNOWN),))
 
     @classmethod
     def _of(cls, text: str, runs: tuple[Run, ...]) -> Self:
@@ -105,12 +121,12 @@ class Traced(str):
     def __add__(self, other: str) -> str:
         if not isinstance(other, str):
             return NotImplemented
-        return Traced._of(str.__add__(self, other), self._runs + runs_of(other))
+        return Traced._of(str.__add__(self, other), self._runs + runs_of(other)) if other else self
 
     def __radd__(self, other: str) -> str:
         if not isinstance(other, str):
             return NotImplemented
-        return Traced._of(str.__add__(other, self), runs_of(other) + self._runs)
+        return Traced._of(str.__add__(other, self), runs_of(other) + self._runs) if other else self
 
     def __getitem__(self, key: SupportsIndex | slice) -> str:
         positions = range(len(self))[key]
@@ -172,7 +188,7 @@ class Traced(str):
 def trace(text: str, origin: Origin | None) -> str:
     if not text:
         return ""
-    made = Traced(text)  # This runs for each string of a request, so it does without `_of`.
+    made = str.__new__(Traced, text)  # This runs for each string of a request, so it does without `_of`.
     made._runs = ((len(text), origin),)
     return made
 
@@ -242,15 +258,65 @@ def exact(text: str) -> str:
 
 
 def derive(operation: Callable[..., Any], *operands: Any) -> Any:
-    """The result of an operation that knows nothing of traces. If that is text, it is input if any operand was."""
+    """The result of an operation that knows nothing of traces. If that is text, it is input if any operand was.
+
+    A trace on the result itself is not believed, since the operation may have added to it what had lost its own.
+    """
     result = operation(*operands)
-    if not isinstance(result, str) or isinstance(result, Traced):
+    if not isinstance(result, str):
         return result
     origins = _origins(operands)
+    origin = _least_trusted(origins)
+    if origin is None and BREAK not in origins:
+        return result
     if BREAK in origins:  # It could not be found again in the result.
         result = operation(*map_text(operands, exact))
-    origin = _least_trusted(origins)
-    return trace(result, origin) if origin else result
+    text = str.__str__(result)
+    if any(isinstance(operand, str) and _has_own_text(operand) for operand in operands):
+        return _told_apart(text, operation, operands, origins) or trace(text, origin)
+    return trace(text, origin)
+
+
+def _has_own_text(text: str) -> bool:
+    return None in map(itemgetter(1), runs_of(text))
+
+
+def _told_apart(text: str, operation: Callable[..., Any], operands: Any, origins: Iterable[Origin | None]) -> str:
+    """The result with the renderer's own text kept as such, as in a format's pattern. Empty if that cannot be shown.
+
+    The operation is run again with the input blanked out. What comes out the same both times owes nothing to it.
+    """
+    inputs = [origin for origin in origins if origin is not None and origin is not BREAK]
+    if len(inputs) > len(_BLANKS):
+        return ""
+    blanks = dict(zip(inputs, _BLANKS, strict=False))
+    try:
+        outline = str.__str__(operation(*map_text(operands, lambda operand: _blanked(operand, blanks))))
+    except Exception:  # It needs the input itself, as a key or as a pattern.
+        return ""
+    if len(outline) != len(text):
+        return ""
+    origin_by_blank = {blank: origin for origin, blank in blanks.items()}
+    pieces = []
+    done = 0
+    for found in _BLANKED.finditer(outline):
+        origin = origin_by_blank.get(found[1], _UNKNOWN)
+        pieces.append(outline[done : found.start()])
+        pieces.append(trace(text[found.start() : found.end()], origin))
+        done = found.end()
+    told_apart = concat([*pieces, outline[done:]])
+    return told_apart if told_apart == text else ""
+
+
+def _blanked(text: str, blanks: dict[Origin, str]) -> str:
+    if not isinstance(text, Traced):
+        return text
+    plain = str.__str__(text)
+    return "".join(
+        _TO_BLANK.sub(blanks[origin], plain[start:end]) if origin else plain[start:end]
+        for start, end, origin in stretches(text)
+        if origin is not BREAK
+    )
 
 
 def map_text(value: Any, change: Callable[[str], str]) -> Any:
@@ -263,6 +329,8 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
         return tuple(map_text(item, change) for item in value)
     if isinstance(value, _COLLECTIONS):
         return [map_text(item, change) for item in value]
+    if contents := DICT_HOLDERS.get(type(value)):
+        return type(value)(map_text(contents(value), change))
     return value
 
 
@@ -281,6 +349,8 @@ def _origins(values: Iterable[object]) -> dict[Origin | None, None]:
             waiting += value.values()
         elif isinstance(value, _COLLECTIONS):
             waiting += value
+        elif contents := DICT_HOLDERS.get(type(value)):
+            waiting.append(contents(value))
     return found
 
 

@@ -1,12 +1,12 @@
 """Reading a Chat Completions request."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
 from toolwire.errors import InputError
-from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, thinking_for
+from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, checked_choice, thinking_for
 from toolwire.gateway.apis.reading import (
     ApiRequest,
     CommonFields,
@@ -24,7 +24,7 @@ from toolwire.generation.request import GenerationRequest
 from toolwire.json_text import Json
 from toolwire.messages.choice import read_tool_choice
 from toolwire.messages.message import Message, Role
-from toolwire.messages.parts import PastCall, Reasoning
+from toolwire.messages.parts import Part, Reasoning
 from toolwire.messages.tools import Tool, read_tools
 
 # The fields that bear on the prompt, whatever the engine.
@@ -78,6 +78,10 @@ class _Message(Struct):
     reasoning: str | None = None
     tool_calls: list[_Call] | None = None
     tool_call_id: str | None = None
+    # Older or rarer spellings. Clients also put other things under these names, which are passed over.
+    thinking: Any = None
+    refusal: Any = None
+    function_call: Any = None
 
 
 class _StreamOptions(Struct):
@@ -103,9 +107,11 @@ def read_request(body: Json) -> ChatRequest:
     fields = convert(body, _Body)
     others = _other_fields(body, fields)
     generation = GenerationRequest(
-        messages=[_read_message(message, f"messages[{index}]") for index, message in enumerate(fields.messages)],
+        messages=[_read_message(sent, f"messages[{index}]") for index, sent in enumerate(fields.messages)],
         tools=_read_functions(fields.tools or []),
-        tool_choice=read_tool_choice(fields.tool_choice or "auto", parallel=fields.parallel_tool_calls is not False),
+        tool_choice=read_tool_choice(
+            checked_choice(fields.tool_choice), parallel=fields.parallel_tool_calls is not False
+        ),
         response_schema=fields.response_format.response_schema() if fields.response_format else None,
         thinking=thinking_for(fields.reasoning_effort),
         effort=fields.reasoning_effort,
@@ -143,17 +149,22 @@ def _read_message(sent: _Message, where: str) -> Message:
         raise InputError(f"{where} has no `content`.")
     if sent.tool_calls and role in (Role.USER, Role.TOOL):
         raise InputError(f"{where} has tool_calls, which only an assistant's message may have.")
-    parts = read_parts(sent.content, role, where)
-    if role is Role.ASSISTANT:
-        reasoning = sent.reasoning_content or sent.reasoning
-        if reasoning:
-            parts = (Reasoning(reasoning), *parts)
-        parts += tuple(_read_call(call, where) for call in sent.tool_calls or ())
+    parts = _read_answer(sent, where) if role is Role.ASSISTANT else read_parts(sent.content, role, where)
     return Message(role, parts, sent.tool_call_id or "", {"name": sent.name} if sent.name else {})
 
 
-def _read_call(call: _Call, where: str) -> PastCall:
-    return past_call(call.id or "", call.function.name, call.function.arguments or "{}", where)
+def _read_answer(sent: _Message, where: str) -> tuple[Part, ...]:
+    parts: list[Part] = []
+    reasoning = sent.reasoning_content or sent.reasoning or sent.thinking
+    if reasoning and isinstance(reasoning, str):
+        parts.append(Reasoning(reasoning))
+    is_refusal = not sent.content and isinstance(sent.refusal, str)
+    parts += read_parts(sent.refusal if is_refusal else sent.content, Role.ASSISTANT, where)
+    calls = sent.tool_calls or []
+    if not calls and isinstance(sent.function_call, dict) and sent.function_call.get("name"):
+        calls = [_Call(convert(sent.function_call, _Function, f"{where}.function_call"))]
+    parts += (past_call(call.id or "", call.function.name, call.function.arguments or "{}", where) for call in calls)
+    return tuple(parts)
 
 
 def _read_functions(tools: list[Json]) -> dict[str, Tool]:

@@ -32,3 +32,13 @@ class ResponseFormat(Struct):
 def thinking_for(effort: str | None) -> bool | None:
     """These APIs have no switch for thinking but the effort."""
     return None if effort is None else effort != "none"
+
+
+def checked_choice(choice: str | Json | None) -> str | Json:
+    """The library takes more shapes of `tool_choice` than these APIs have."""
+    match choice:
+        case None:
+            return "auto"
+        case "auto" | "required" | "none" | {"type": "function" | "custom" | "allowed_tools"}:
+            return choice
+    raise InputError('tool_choice must be "auto", "required", "none", one of your own tools, or `allowed_tools`.')

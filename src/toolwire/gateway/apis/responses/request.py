@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from msgspec import Struct
 
 from toolwire.errors import InputError
-from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, thinking_for
+from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, checked_choice, thinking_for
 from toolwire.gateway.apis.reading import ApiRequest, CommonFields, Count, convert, ignored_notes, other_fields
 from toolwire.gateway.apis.responses.history import SEND_HISTORY, InputItem, read_history
 from toolwire.gateway.apis.responses.tools import Toolbox, flat_name
@@ -72,7 +72,7 @@ def read_request(body: Json) -> ResponsesRequest:
     generation = GenerationRequest(
         messages=messages,
         tools=toolbox.functions(),
-        tool_choice=read_tool_choice(fields.tool_choice or "auto", parallel=parallel, name_of=_chosen_name),
+        tool_choice=read_tool_choice(checked_choice(fields.tool_choice), parallel=parallel, name_of=_chosen_name),
         response_schema=fields.text.format.response_schema() if fields.text and fields.text.format else None,
         thinking=thinking_for(effort),
         effort=effort,

@@ -11,6 +11,7 @@ from jinja2.utils import Namespace
 
 from toolwire.json_text import ExactNumber
 from toolwire.model.template.renderer import refusal
+from toolwire.model.template.traced import runs_of
 
 BASE_SIZE = 1 << 20  # Characters in one value, the prompt included,
 SIZE_PER_INPUT = 16  # and this many more for each character of input.
@@ -27,6 +28,11 @@ _PADDERS = frozenset({"center", "ljust", "rjust", "zfill", "batch", "slice"})
 _SCANNERS = frozenset({"strip", "lstrip", "rstrip", "trim", "rfind", "rindex", "rsplit", "rpartition"})
 
 
+def namespace_contents(namespace: Namespace) -> dict[str, Any]:
+    contents: dict[str, Any] = object.__getattribute__(namespace, "_Namespace__attrs")
+    return contents
+
+
 def weigh(value: Any, limit: float, depth: int = 0) -> int:
     """About the length of the value in print, where a shared part counts each time. Gives up soon after `limit`."""
     items: Collection[Any]
@@ -37,7 +43,7 @@ def weigh(value: Any, limit: float, depth: int = 0) -> int:
     elif isinstance(value, _SEQUENCES):
         items = value
     elif isinstance(value, Namespace):
-        return weigh(object.__getattribute__(value, "_Namespace__attrs"), limit, depth)
+        return weigh(namespace_contents(value), limit, depth)
     else:
         return _weigh_scalar(value)
     if depth > MAX_DEPTH:
@@ -112,6 +118,8 @@ class Budget:
         """Pays for a new value, and hands it back."""
         if isinstance(value, str):
             self.spend(len(value))
+            if len(value) > BASE_SIZE // _SLOT:  # It may have as many runs as characters.
+                self.require(len(runs_of(value)) * _SLOT)
         elif isinstance(value, list | tuple | dict):
             self.spend(len(value) * _SLOT)
         elif isinstance(value, range):

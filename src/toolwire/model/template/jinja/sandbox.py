@@ -123,8 +123,8 @@ def _concat(pieces: Iterable[str]) -> str:
         size += len(piece)
         if size > BASE_SIZE:
             budget.require(size)
-    budget.spend(size)
-    return traced.concat(kept)
+    text: str = budget.made(traced.concat(kept))
+    return text
 
 
 def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -219,13 +219,18 @@ class _Environment(SandboxedEnvironment):
         raise refusal(f"reaches for Python's internals ({attribute[:40]!r})")
 
     def wrap_str_format(self, value: Any) -> Callable[..., str] | None:
-        format = super().wrap_str_format(value)
-        if format is None:
+        """`value` may be a string's `format` method, in place of which Jinja gives one that is sandboxed."""
+        sandboxed = super().wrap_str_format
+        if sandboxed(value) is None:
             return None
 
-        def priced(*args: Any, **options: Any) -> str:
+        def format(pattern: str, /, *args: Any, **options: Any) -> Any:
+            method: Any = sandboxed(getattr(pattern, value.__name__))
+            return method(*args, **options)
+
+        def priced(*args: Any, **options: Any) -> Any:
             BUDGET.get().price_braces(value.__self__, (args, options))
-            return operations.format_braces(format, value.__self__, args, options)
+            return operations.derive_call(format, value.__self__, args, options)
 
         return priced
 
@@ -234,8 +239,6 @@ class _Environment(SandboxedEnvironment):
         if operator == "+":
             return budget.made(operations.add(left, right))
         budget.price_operator(operator, left, right)
-        if operator == "%" and isinstance(left, str):
-            return budget.made(operations.format_percent(left, right))
         return budget.made(traced.derive(self.binop_table[operator], left, right))
 
     def call(self, context: Context, function: Any, /, *args: Any, **options: Any) -> Any:
