@@ -206,6 +206,7 @@ ON_INPUT = [
     "'<t>{m[k]}<t>{m[k]!r}<t>{0:<20}<t>'.format(a, m={'k': b}) + '<t>{k}'.format_map({'k': a})",
     "('<t>' + a + '<t>')|indent(2) + ('<t>' + b).ljust(30) + ('<t>' + a)|center(40) + ('<t>' + b) * 2",
     "('<t>' + b + '{n}').format(n=1) + ('<t>\\t' + a).expandtabs() + ('<t>' + b)|format",
+    "['<t>', a]|string + {'k': '<t>', 'v': b}|string",
     "a + '<t>'|safe",
     "([a, '<t>']|last) + ({'k': '<t>'}.get('k', a)) + (missing|default('<t>' + a))",
     "('<t>' + a)|trim + ('<t>' + b)|string",

@@ -48,7 +48,7 @@ Run = tuple[int, Origin | None]
 
 _BREAK_RUN = (len(ZERO_WIDTH_SPACE), BREAK)
 _COLLECTIONS = (list, tuple, set, KeysView, ValuesView, ItemsView)
-_SCALARS = frozenset({str, int, float, bool, type(None)})
+_SCALARS = frozenset({int, float, bool, type(None)})
 
 # A renderer's own types that hold text, each with the way to its dict. Calling the type on a dict makes another.
 DICT_HOLDERS: dict[type, Callable[[Any], dict[str, Any]]] = {}
@@ -272,13 +272,9 @@ def derive(operation: Callable[..., Any], *operands: Any) -> Any:
     if BREAK in origins:  # It could not be found again in the result.
         result = operation(*map_text(operands, exact))
     text = str.__str__(result)
-    if any(isinstance(operand, str) and _has_own_text(operand) for operand in operands):
+    if None in origins:
         return _told_apart(text, operation, operands, origins) or trace(text, origin)
     return trace(text, origin)
-
-
-def _has_own_text(text: str) -> bool:
-    return None in map(itemgetter(1), runs_of(text))
 
 
 def _told_apart(text: str, operation: Callable[..., Any], operands: Any, origins: Iterable[Origin | None]) -> str:
@@ -335,13 +331,16 @@ def map_text(value: Any, change: Callable[[str], str]) -> Any:
 
 
 def _origins(values: Iterable[object]) -> dict[Origin | None, None]:
-    """In a dict, which keeps their order."""
+    """In a dict, which keeps their order. A plain string counts, as None, only if it is more than a word."""
     found: dict[Origin | None, None] = {}
     waiting = list(values)
     for value in waiting:
         if isinstance(value, Traced):
             for _, origin in value._runs:
                 found[origin] = None
+        elif isinstance(value, str):
+            if len(value) > 2 and not value.replace("_", "").isalnum():
+                found[None] = None
         elif type(value) in _SCALARS:
             continue
         elif isinstance(value, dict):
