@@ -79,7 +79,9 @@ class RequestHandler(ABC):
         body, notes = decode_body(data)
         request = self.api.read_request(body)
         check_counts(request.generation)
-        generation = replace(request.generation, notes=[*request.generation.notes, *notes])
+        generation = request.generation
+        if notes:
+            generation = replace(generation, notes=[*generation.notes, *notes])
         prepared = prepare(generation, backend.model, backend.engine, constrain_auto=self.settings.constrain_auto)
         return _Accepted(request, prepared, self.api.new_reply(request, request.model or backend.name))
 
@@ -113,15 +115,18 @@ class GenerateHandler(RequestHandler):
     async def _generate(self, prepared: PreparedRequest, sink: PartSink) -> GenerationResult:
         loop = GenerationLoop(prepared, sink, whole_calls=self.settings.whole_calls)
         try:
-            return await loop.run()
-        except Exception as error:
+            result = await loop.run()
+        except BaseException as error:
             so_far = loop.result()
+            self.metrics.count_choice(so_far)
+            if not isinstance(error, Exception):  # It was cancelled.
+                raise
             failure = as_failure(error)
             failure.problems = so_far.problems
             failure.raw = so_far.raw
             raise failure from None
-        finally:
-            self.metrics.count_choice(loop.result())
+        self.metrics.count_choice(result)
+        return result
 
 
 class CountTokensHandler(RequestHandler):

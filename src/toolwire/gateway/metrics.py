@@ -1,6 +1,7 @@
 """Prometheus metrics. They are counted once a request or a choice, never once a token."""
 
 import os
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from prometheus_client.multiprocess import MultiProcessCollector
@@ -15,10 +16,13 @@ class Metrics:
     def __init__(self) -> None:
         own = CollectorRegistry()
         self._registry = own
-        self._requests = Counter("toolwire_requests", "Requests by how they ended.", ["api", "outcome"], registry=own)
-        self._seconds = Histogram(
+        requests = Counter("toolwire_requests", "Requests by how they ended.", ["api", "outcome"], registry=own)
+        seconds = Histogram(
             "toolwire_request_seconds", "From a request to its last byte.", ["api"], buckets=_SECONDS, registry=own
         )
+        # Finding a metric by its labels costs more than counting it.
+        self._requests = cache(requests.labels)
+        self._seconds = cache(seconds.labels)
         self.running = Gauge(
             "toolwire_running_requests", "Requests in hand.", multiprocess_mode="livesum", registry=own
         )
@@ -31,8 +35,8 @@ class Metrics:
         )
 
     def count_request(self, api: str, outcome: str, seconds: float) -> None:
-        self._requests.labels(api, outcome).inc()
-        self._seconds.labels(api).observe(seconds)
+        self._requests(api, outcome).inc()
+        self._seconds(api).observe(seconds)
 
     def count_choice(self, result: GenerationResult) -> None:
         for kind, counter in self._tokens.items():

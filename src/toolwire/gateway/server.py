@@ -1,5 +1,6 @@
 """Running the gateway: in this process, or in several that share the port and their metrics."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -74,6 +75,7 @@ def _run_here(settings: Settings, listener: socket.socket) -> None:
         refusals.append(error)
         server.should_exit = True
 
+    _tune_collector()
     server = uvicorn.Server(uvicorn.Config(Gateway(settings, refuse).app, **_UVICORN_OPTIONS))
     _announce(listener)
     with _clean_exit():
@@ -101,7 +103,14 @@ def worker_app() -> ASGIApp:
         if (supervisor := multiprocessing.parent_process()) and supervisor.pid:
             os.kill(supervisor.pid, signal.SIGTERM)
 
+    _tune_collector()
     return Gateway(msgspec.json.decode(os.environ[_SETTINGS], type=Settings), refuse).app
+
+
+def _tune_collector() -> None:
+    """A request makes hundreds of objects and hardly a cycle, so the default would collect on nearly every one."""
+    gc.freeze()  # What was imported stays for good, and need not be looked at again.
+    gc.set_threshold(10_000)
 
 
 def _announce(listener: socket.socket) -> None:

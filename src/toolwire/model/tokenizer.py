@@ -64,6 +64,8 @@ class Tokenizer:
         A tokenizer encodes the stretch between two added tokens by itself, so only a stretch with a quote changes.
         """
         text = prompt.exact_text
+        if not prompt.quotes:
+            return self.encode(text)
         ids: list[int] = []
         done = 0
         for start, end in self._quoting_stretches(text, prompt.quotes):
@@ -74,8 +76,6 @@ class Tokenizer:
 
     def _quoting_stretches(self, text: str, quotes: Sequence[int]) -> Iterator[tuple[int, int]]:
         """The start and end of each stretch between two real added tokens that holds a quoted one."""
-        if not quotes:
-            return
         quoted = frozenset(quotes)
         start = position = 0
         holds_quote = False

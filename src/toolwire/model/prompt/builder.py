@@ -97,7 +97,8 @@ class PromptBuilder:
         self, given: Sequence[Message], offer: _Offer, options: RenderOptions, guard: Guard, notes: list[Note]
     ) -> str:
         variables = self._capabilities.thinking.options(options.thinking, options.effort, notes)
-        variables |= guard.trace_data(options.variables or {}, Origin(Field.OPTIONS, trusted=True))
+        if options.variables:
+            variables |= guard.trace_data(options.variables, Origin(Field.OPTIONS, trusted=True))
         continues = variables.pop("continue_final_message", False)
         variables.setdefault("add_generation_prompt", not continues)
         notes += offer.notes
@@ -150,16 +151,18 @@ def _left_out(messages: Sequence[Message], segments: Sequence[Segment]) -> Itera
     """What has no segment is also searched for, since a template that encodes several messages makes one of them."""
     shown = {(origin.field, origin.message) for origin in {origin for _, origin in segments} if origin}
 
-    def without(field: Field) -> Iterator[Message]:
-        return (message for index, message in enumerate(messages) if (field, index) not in shown)
+    without_text = [message for index, message in enumerate(messages) if (Field.CONTENT, index) not in shown]
+    without_extra = [each for index, each in enumerate(messages) if each.extra and (Field.EXTRA, index) not in shown]
+    if not without_text and not without_extra:
+        return
 
     def is_missing(text: str) -> bool:
         return not any(text in segment.text for segment in segments)
 
-    names = (message.extra.get("name") for message in without(Field.EXTRA) if message.role is Role.USER)
+    names = (message.extra.get("name") for message in without_extra if message.role is Role.USER)
     if any(is_missing(str(name)) for name in islice(filter(None, names), _MAX_SEARCHES)):
         yield "This chat template has no place for a user's name, so it is left out."
-    words = ((message.role, word) for message in without(Field.CONTENT) if (word := _last_word(message.text())))
+    words = ((message.role, word) for message in without_text if (word := _last_word(message.text())))
     for role, word in islice(words, _MAX_SEARCHES):
         if is_missing(word):
             yield f"The chat template leaves out the text of a message with the role {role}."

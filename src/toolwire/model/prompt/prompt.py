@@ -1,8 +1,6 @@
 """A prompt, which remembers where each stretch of it came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -26,23 +24,25 @@ class Segment(NamedTuple):
         return self.origin is None or self.origin.trusted
 
 
-@dataclass(frozen=True)
 class Prompt:
-    segments: Sequence[Segment]
-    quotes: Sequence[int]  # The offsets in `exact_text` of the control tokens that are only text.
-    notes: Sequence[Note]
+    """`text` is safe for any tokenizer: a zero-width space follows the first character of each quoted control token.
 
-    @cached_property
-    def exact_text(self) -> str:
-        """Only for a reader that heeds `quotes`, as `Tokenizer.encode_prompt` does."""
-        return "".join([segment.text for segment in self.segments])
+    `exact_text` has none. It is for a reader that heeds `quotes`, as `Tokenizer.encode_prompt` does.
+    """
 
-    @cached_property
-    def text(self) -> str:
-        """Safe for any tokenizer: a zero-width space follows the first character of each quoted control token."""
-        text = self.exact_text
-        cuts = [0, *(quote + 1 for quote in self.quotes), len(text)]
-        return ZERO_WIDTH_SPACE.join([text[start:end] for start, end in pairwise(cuts)])
+    __slots__ = ("exact_text", "notes", "quotes", "segments", "text")
+
+    def __init__(self, segments: Sequence[Segment], quotes: Sequence[int], notes: Sequence[Note]) -> None:
+        self.segments = segments
+        self.quotes = quotes  # The offsets in `exact_text` of the control tokens that are only text.
+        self.notes = notes
+        self.exact_text = "".join([segment.text for segment in segments])
+        self.text = _defused(self.exact_text, quotes) if quotes else self.exact_text
+
+
+def _defused(text: str, quotes: Sequence[int]) -> str:
+    cuts = [0, *(quote + 1 for quote in quotes), len(text)]
+    return ZERO_WIDTH_SPACE.join([text[start:end] for start, end in pairwise(cuts)])
 
 
 def segments_of(rendered: str) -> list[Segment]:

@@ -136,7 +136,7 @@ def _guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         subject, *rest = map(settled, args[skip:])
         budget.measure(subject)
         budget.price_call(name, subject, rest, options)
-        apply = functools.partial(function, *args[:skip])
+        apply = functools.partial(function, args[0]) if skip else function
         return budget.made(operations.run_filter(name, apply, subject, rest, options))
 
     return guarded
