@@ -5,6 +5,7 @@
     conversation    messages traced, and each result put after its call
     teaching        our own words about tools, for a template that has none
     calls, roles    making up for what the renderer cannot take
+    splicing        the changes that are made to the rendered text
     builder         all of that in order, then the render
 
 A conversation that the renderer takes as it is passes through unchanged. Each change that is made depends only on the
