@@ -5,7 +5,9 @@ from tokenizers import AddedToken, decoders, models, pre_tokenizers
 from tokenizers import Tokenizer as Backend
 
 from toolwire import ModelError
+from toolwire.model.prompt.guard import Guard, TokenSet
 from toolwire.model.prompt.prompt import Prompt, Segment
+from toolwire.model.template.traced import Field, Origin
 from toolwire.model.tokenizer import Tokenizer
 
 
@@ -35,7 +37,10 @@ def tokenizer(tmp_path_factory):
     ],
 )
 def test_a_quoted_token_is_its_characters_and_its_neighbours_are_as_ever(tokenizer, before, after):
-    prompt = Prompt([Segment(f"{before}<s>{after}", None)], [len(before)], [])
+    guarded = TokenSet(["<s>"], by_shape=False)
+    segments = [Segment(before, None), Segment("<s>", Origin(Field.CONTENT)), Segment(after, None)]
+    prompt = Prompt(segments, Guard(guarded, guarded), [])
+    assert prompt.quotes == [len(before)]
     with_other_letter = tokenizer.encode(f"{before}<x>{after}")
     expected = [tokenizer.token_id("s") if id == tokenizer.token_id("x") else id for id in with_other_letter]
     assert tokenizer.encode_prompt(prompt) == expected

@@ -15,7 +15,7 @@ from toolwire.messages.tools import Tool
 from toolwire.model.prompt import calls, splicing
 from toolwire.model.prompt.conversation import arrange
 from toolwire.model.prompt.guard import Guard
-from toolwire.model.prompt.prompt import Prompt, Segment, find_quotes, segments_of
+from toolwire.model.prompt.prompt import Prompt, Segment, segments_of
 from toolwire.model.prompt.roles import with_fitting_roles
 from toolwire.model.prompt.teaching import describe_tools
 from toolwire.model.template import traced
@@ -69,9 +69,9 @@ class PromptBuilder:
             except (Rejected, EndlessRecursion) as rejection:
                 rejections.append(rejection)
                 continue
-            segments = _encodable(segments_of(rendered), notes)
+            segments = _encodable_segments(rendered, notes)
             notes += _left_out(messages, segments)
-            return Prompt(segments, find_quotes(segments, guard), list(dict.fromkeys(notes)))
+            return Prompt(segments, guard, list(dict.fromkeys(notes)))
         # The first is about the request as it came.
         raise type(rejections[0])(str(rejections[0]).replace(ZERO_WIDTH_SPACE, ""))
 
@@ -138,9 +138,10 @@ def _fully_described(tool: Json) -> Json:
     return {"type": "function", "function": function | described}
 
 
-def _encodable(segments: list[Segment], notes: list[Note]) -> list[Segment]:
+def _encodable_segments(rendered: str, notes: list[Note]) -> list[Segment]:
+    segments = segments_of(rendered)
     try:
-        "".join([segment.text for segment in segments]).encode()
+        rendered.encode()
     except UnicodeEncodeError:
         notes.append("Lone surrogates in the conversation were replaced by U+FFFD.")
         return [Segment(_SURROGATE.sub("\ufffd", text), origin) for text, origin in segments]

@@ -32,12 +32,12 @@ class Prompt:
 
     __slots__ = ("exact_text", "notes", "quotes", "segments", "text")
 
-    def __init__(self, segments: Sequence[Segment], quotes: Sequence[int], notes: Sequence[Note]) -> None:
+    def __init__(self, segments: Sequence[Segment], guard: Guard, notes: Sequence[Note]) -> None:
         self.segments = segments
-        self.quotes = quotes  # The offsets in `exact_text` of the control tokens that are only text.
         self.notes = notes
         self.exact_text = "".join([segment.text for segment in segments])
-        self.text = _defused(self.exact_text, quotes) if quotes else self.exact_text
+        self.quotes = _find_quotes(self.exact_text, segments, guard)
+        self.text = _defused(self.exact_text, self.quotes) if self.quotes else self.exact_text
 
 
 def _defused(text: str, quotes: Sequence[int]) -> str:
@@ -64,12 +64,12 @@ def segments_of(rendered: str) -> list[Segment]:
     return segments
 
 
-def find_quotes(segments: Sequence[Segment], guard: Guard) -> list[int]:
-    """The finished text is searched, so a token is found however the template put it together.
+def _find_quotes(text: str, segments: Sequence[Segment], guard: Guard) -> list[int]:
+    """The offsets in `text` of the control tokens that are only text.
 
-    Untrusted text may supply no part of a token. Trusted text may, as when an option picks one, but not all of it.
+    The finished text is searched, so a token is found however the template put it together. Untrusted text may supply
+    no part of a token. Trusted text may, as when an option picks one, but not all of it.
     """
-    text = "".join([segment.text for segment in segments])
     ends = list(accumulate(len(segment.text) for segment in segments))
     quotes = []
     first = 0
