@@ -42,7 +42,7 @@ LAYERS = {
     "model": ["files", "template", "prompt", "detect"],
 }
 HTTP = ["aiohttp", "http", "httptools", "httpx", "requests", "starlette", "urllib.request", "uvicorn", "yarl"]
-PARSER_OPTIONS = "parallel_calls=True, whole_calls=False, repair=True, max_trailing_prose=512"
+PARSER_OPTIONS = "parallel_calls=True, whole_calls=False, repair=True, max_trailing_prose=512, hold=0"
 
 
 def module_name(path):

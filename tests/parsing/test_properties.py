@@ -26,6 +26,7 @@ def random_options(rng, format):
         "repair": rng.random() < 0.8,
         "parallel_calls": rng.random() < 0.8,
         "whole_calls": rng.random() < 0.2,
+        "hold": rng.choice([0, 0, 20, 1024]),
         "max_trailing_prose": rng.choice([512, 512, None, 0, 20]),
     }
 

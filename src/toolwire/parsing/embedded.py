@@ -9,7 +9,10 @@ from toolwire.parsing.parser import Parser
 
 
 class EmbeddedParser(Parser):
-    """`spelled_out` is asked about the offsets of each closer in a raw value. If it gives true, that closer is data."""
+    """`spelled_out` is asked about the offsets of each closer in a raw value. If it gives true, that closer is data.
+
+    With `failed_calls`, a call that cannot be read comes as a `FailedCall`, and its text does not become content.
+    """
 
     def __init__(
         self,
@@ -17,10 +20,12 @@ class EmbeddedParser(Parser):
         tools: Tools = None,
         *,
         spelled_out: Callable[[int, int], bool] | None = None,
+        failed_calls: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(format, tools, **options)
         self._options.spelled_out = spelled_out
+        self._emitter.emits_failed_calls = failed_calls
 
     @property
     def answer_offset(self) -> int | None:

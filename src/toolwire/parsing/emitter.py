@@ -2,13 +2,13 @@
 
 import os
 from enum import StrEnum
-from functools import partial
 from typing import NamedTuple
 
 from toolwire.messages.parts import Content, Reasoning, ToolCall
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem, Status
+from toolwire.parsing.events import CallEnd, CallStart, Event, FailedCall, Problem, Status
+from toolwire.parsing.outlet import CallOutlet
 from toolwire.parsing.problems import CODES
-from toolwire.parsing.scan.channels import Channel, ProseChannel
+from toolwire.parsing.scan.channels import ProseChannel
 
 
 class SpanKind(StrEnum):
@@ -29,9 +29,9 @@ class Span(NamedTuple):
 
 
 class Emitter:
-    """With `whole_calls`, a call's events are kept back until it is complete, and a failed call has none."""
+    """A call's events wait for `hold` characters of arguments, or with None for its end."""
 
-    def __init__(self, whole_calls: bool = False) -> None:
+    def __init__(self, hold: int | None = 0) -> None:
         self.events: list[Event] = []  # Those that the caller has not had yet.
         self.reasoning = ProseChannel(self.events, Reasoning)
         self.content = ProseChannel(self.events, Content)
@@ -39,7 +39,8 @@ class Emitter:
         self.problems: list[Problem] = []
         self.cut = False  # The output ended inside a call or its wrapper.
         self.spans: list[Span] | None = None  # Kept only for `explain`.
-        self._whole_calls = whole_calls
+        self.emits_failed_calls = False
+        self._hold = hold
         self._native_ids: set[str] = set()
         self._index = 0
 
@@ -57,23 +58,33 @@ class Emitter:
         if self.spans is not None:
             self.spans.append(Span(kind, start, end))
 
-    def start_call(self, name: str, native_id: str) -> tuple[CallStart, Channel]:
-        """The call's first event, and the channel for its arguments."""
-        start = CallStart(self._index, self._unique_id(native_id), name)
-        if self._whole_calls:
-            return start, Channel()
-        self.events.append(start)
-        return start, Channel(self.events, partial(Arguments, start.index))
+    def report_malformed(self, raw: str, offset: int, reason: str, call: CallOutlet | None = None) -> None:
+        """For a plain attempt at a call. Its text is left to `give_back`."""
+        self.report("malformed_call", raw, offset, reason)
+        if self.emits_failed_calls:
+            name = call.start.name if call else ""
+            self.events.append(FailedCall(offset, name, raw, reason, sent=bool(call and call.is_sent)))
 
-    def end_call(self, start: CallStart, arguments: Channel, status: Status) -> None:
-        if status == "complete":
-            arguments.write("}")  # Sent last of all, so that the arguments parse only when the call is whole.
-            text = arguments.joined()
-            self.calls.append(ToolCall(start.id, start.name, text))
-            if self._whole_calls:
-                self.events += [start, Arguments(start.index, text)]
-        elif self._whole_calls:
-            return
+    def give_back(self, raw: str, offset: int) -> None:
+        """The text of a failed call is content, unless the caller deals with such calls itself."""
+        if not self.emits_failed_calls:
+            self.content.write(raw)
+            self.paint(SpanKind.CONTENT, offset, offset + len(raw))
+
+    def start_call(self, name: str, native_id: str) -> CallOutlet:
+        return CallOutlet(self.events, CallStart(self._index, self._unique_id(native_id), name), self._hold)
+
+    def complete_call(self, call: CallOutlet, arguments: str) -> None:
+        start = call.start
+        call.send_rest(arguments)
+        self.calls.append(ToolCall(start.id, start.name, arguments))
+        self._end(start, "complete")
+
+    def abandon_call(self, call: CallOutlet, status: Status) -> None:
+        if call.is_sent:
+            self._end(call.start, status)
+
+    def _end(self, start: CallStart, status: Status) -> None:
         self.events.append(CallEnd(start.index, status))
         self._index += 1
 

@@ -44,7 +44,18 @@ class Problem:
     offset: int = 0
 
 
-Event = Reasoning | Content | CallStart | Arguments | CallEnd | Problem
+@dataclass(slots=True)
+class FailedCall:
+    """A plain attempt at a call that could not be read. Only an embedded parser emits it, in place of content."""
+
+    offset: int  # Where the call begins, with its wrapper if it is the first one in that.
+    name: str  # Empty if none was read.
+    raw: str
+    reason: str
+    sent: bool  # Its start has gone out, so its end follows.
+
+
+Event = Reasoning | Content | CallStart | Arguments | CallEnd | Problem | FailedCall
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,14 +38,17 @@ class Parser:
         whole_calls: bool = False,
         repair: bool = True,
         max_trailing_prose: int | None = 512,
+        hold: int = 0,
     ) -> None:
         if not isinstance(prompt, str):
             raise InputError(f"prompt must be the rendered text, not a {type(prompt).__name__}.")
         if max_trailing_prose is not None and (not isinstance(max_trailing_prose, int) or max_trailing_prose < 0):
             raise InputError("max_trailing_prose must be a number of characters from 0 up, or None for no limit.")
+        if not isinstance(hold, int) or hold < 0:
+            raise InputError("hold must be a number of characters from 0 up. To hold all, use whole_calls=True.")
         self._plan = compile_format(get_format(format))
         self._source = Source()
-        self._emitter = Emitter(whole_calls)
+        self._emitter = Emitter(None if whole_calls else hold)
         self._options = ParserOptions(read_tools(tools), parallel_calls, repair)
         self._reader = TurnReader(self._plan, self._source, self._emitter, self._options, max_trailing_prose)
         self._steps = self._reader.read(reasoning_is_open=bool(prompt) and reasoning_is_open(self._plan.format, prompt))
@@ -164,6 +167,8 @@ class Parser:
             source.position = 0
             if scanner and source.held_from is None:
                 route = scanner.route()
+                if route and route[1].is_counting:
+                    route = None
         self._route = route
         if route:
             path, channel = route
@@ -207,6 +212,7 @@ def parse(
     whole_calls: bool = False,
     repair: bool = True,
     max_trailing_prose: int | None = 512,
+    hold: int = 0,
 ) -> Turn:
     """The turn in a model's whole output: the streaming parser, fed once."""
     parser = Parser(
@@ -217,6 +223,7 @@ def parse(
         whole_calls=whole_calls,
         repair=repair,
         max_trailing_prose=max_trailing_prose,
+        hold=hold,
     )
     parser.feed(text)
     parser.finish(finish)

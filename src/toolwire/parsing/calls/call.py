@@ -5,9 +5,9 @@ from toolwire.parsing.calls.ids import NameInId
 from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.events import CallStart, Status
 from toolwire.parsing.options import ParserOptions
+from toolwire.parsing.outlet import CallOutlet
 from toolwire.parsing.problems import REPAIRS
 from toolwire.parsing.scan import roles
-from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import MarkerMatch
 from toolwire.parsing.scan.scanners import Steps
 from toolwire.parsing.scan.source import Source
@@ -31,7 +31,7 @@ def missing(wanted: str, found: MarkerMatch) -> BrokenCall:
 class OpenCall:
     """Nothing is emitted before `begin`. Until then, the text may still turn out to be no call at all."""
 
-    arguments: Channel  # Set by `begin`.
+    arguments: CallOutlet  # Set by `begin`.
 
     def __init__(
         self, source: Source, emitter: Emitter, options: ParserOptions, ids: NameInId | None, must_be_declared: bool
@@ -66,11 +66,15 @@ class OpenCall:
             self.schema = ValueSchema(tools[name].parameters)
         elif tools is not None:
             self.note("undeclared_tool", f"Its name is {name!r}.")
-        self.start, self.arguments = self.emitter.start_call(name, id)
+        self.arguments = self.emitter.start_call(name, id)
+        self.start = self.arguments.start
 
-    def end(self, status: Status) -> None:
+    def complete(self) -> None:
+        self.emitter.complete_call(self.arguments, self.arguments.joined() + "}")
+
+    def abandon(self, status: Status) -> None:
         if self.start:
-            self.emitter.end_call(self.start, self.arguments, status)
+            self.emitter.abandon_call(self.arguments, status)
 
     def note(self, code: str, detail: str = "") -> None:
         """Keeps a problem, to be reported if the call completes. Without repairs, needing one breaks the call."""

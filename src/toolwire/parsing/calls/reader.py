@@ -6,6 +6,7 @@ from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
 from toolwire.parsing.calls.plan import CallPlan
 from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.options import ParserOptions
+from toolwire.parsing.outlet import CallOutlet
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import MarkerMatch
@@ -50,7 +51,7 @@ class CallReader:
         except BrokenCall as fault:
             return (yield from self._fail(call, fault, start, certain))
         call.report(start)
-        call.end("complete")
+        call.complete()
         self._emitter.content.pause()
         self.pending_from = self._source.offset
         self.named = True
@@ -64,9 +65,9 @@ class CallReader:
         source.seek(source.size)
         self._emitter.report_cut(source.slice(self.pending_from, source.size), self.pending_from)
 
-    def report_malformed(self, reason: str) -> None:
+    def report_malformed(self, reason: str, call: CallOutlet | None = None) -> None:
         start = self.pending_from
-        self._emitter.report("malformed_call", self.emit_as_content(), start, reason)
+        self._emitter.report_malformed(self.emit_as_content(), start, reason, call)
 
     def emit_as_content(self) -> str:
         start = self.pending_from
@@ -75,8 +76,7 @@ class CallReader:
         # A value that never closed has swallowed the end of the turn too.
         for end in self._plan.format.end:
             raw = raw.removesuffix(end)
-        self._emitter.content.write(raw)
-        self._emitter.paint(SpanKind.CONTENT, start, start + len(raw))
+        self._emitter.give_back(raw, start)
         return raw
 
     # The two ends of a call.
@@ -146,14 +146,14 @@ class CallReader:
             self.named = True
         if fault.at_end and self._source.finish == "length":
             self.report_cut()
-            call.end("truncated")
+            call.abandon("truncated")
             return Verdict.TRUNCATED
         if not call.start and (call.must_be_declared or not (certain or call.certain)):
             return Verdict.ABSENT
         if not self._dry_run:
             yield from self._skip_malformed(start, call.depth)
-            self.report_malformed(fault.reason)
-            call.end("malformed")
+            self.report_malformed(fault.reason, call.arguments if call.start else None)
+            call.abandon("malformed")
         return Verdict.MALFORMED
 
     def _skip_malformed(self, start: int, depth: int) -> Steps[None]:

@@ -26,6 +26,8 @@ class Channel(Transcript):
 
     __slots__ = ("event", "events")
 
+    is_counting = False  # It must see every piece, so none may take the fast path.
+
     def __init__(self, events: list[Event] | None = None, event: Callable[[str], Event] | None = None) -> None:
         Transcript.__init__(self)
         self.events = [] if events is None else events
