@@ -35,10 +35,21 @@ def test_it_prints_the_openai_message_typed_by_the_tools(toolwire, choice):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
-def test_line_ends_in_an_output_stay_as_they_are(toolwire, tmp_path, encoding):
+def test_mixed_line_ends_in_an_output_stay_as_they_are(toolwire, tmp_path, encoding):
     (tmp_path / "out.txt").write_bytes("é\r\nb\rc\nd".encode(encoding))
     ran = toolwire("parse", "out.txt", "--format", "hermes", LC_ALL="C", PYTHONIOENCODING="ascii")
     assert json.loads(ran.out)["content"] == "é\r\nb\rc\nd"
+
+
+@pytest.mark.parametrize("flags", [(), ("--explain",), ("--jsonl",)])
+def test_no_repair_leaves_a_slip_as_it_is(toolwire, flags):
+    text = "<tool_call>{'name': 'get_weather', 'arguments': {'city': 'Oslo'}}</tool_call>"
+    text = json.dumps(text) if "--jsonl" in flags else text
+    command = ("parse", "--format", "hermes", "--tools", "tools.json", *flags)
+    repaired = toolwire(*command, input=text)
+    strict = toolwire(*command, "--no-repair", input=text)
+    assert "malformed_call" not in repaired.out + repaired.err
+    assert "malformed_call" in strict.out + strict.err
 
 
 def test_the_prompt_and_the_finish_reach_the_parser_and_problems_go_to_stderr(toolwire):

@@ -4,6 +4,7 @@
     inputs                       the files that commands are given
     model_flags, engine_flags    from the flags that several commands share to a model, or an engine's options
     raw_output, explain, logs    the parts of `parse`
+    line_ends                    its reading of text that was saved with CRLF
     commands/                    one module a command
     flags                        the commands' names and flags
 

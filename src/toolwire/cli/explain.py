@@ -72,7 +72,7 @@ class _Row:
 
 
 def print_explanation(output: RawOutput, title: str | None = None) -> Turn:
-    explanation = explain(output.text, output.format, output.tools, prompt=output.prompt, finish=output.finish)
+    explanation = explain(output.text, output.format, output.tools, **output.options())
     out = console()
     if title:
         out.print(f"\n{title}", style="bold")

@@ -72,6 +72,13 @@ def _parse_flags(parser: ArgumentParser) -> None:
     add("--finish", choices=("stop", "length"), default="stop", help="why the generation ended (default: stop)")
     add("--jsonl", action="store_true", help='each line is an output: a JSON string, or {"text": ...}')
     add("--explain", action="store_true", help="show the text by region, with the stop and each problem")
+    add("--no-repair", dest="repair", action="store_false", help="recover no call, and read only what is in the format")
+    add(
+        "--line-ends",
+        choices=("auto", "keep", "lf"),
+        default="auto",
+        help="keep each CRLF, or read it as LF (default: auto, LF for a file in which every line ends in CRLF)",
+    )
     _model_flags(parser)
 
 

@@ -14,6 +14,7 @@ from typing import BinaryIO
 from toolwire.cli.display import console
 from toolwire.cli.explain import print_explanation
 from toolwire.cli.inputs import open_input
+from toolwire.cli.line_ends import as_logged
 from toolwire.cli.raw_output import RawOutput
 from toolwire.cli.terminal import count, note, to_json
 from toolwire.errors import InputError
@@ -51,7 +52,7 @@ class _Totals:
             note(f"{times:>9,}  {code}")
 
 
-def parse_log(path: str, defaults: RawOutput, *, explain: bool) -> bool:
+def parse_log(path: str, defaults: RawOutput, *, explain: bool, line_ends: str = "auto") -> bool:
     """Whether every line could be read. A bad one is reported, and the rest go on."""
     totals = _Totals()
     with open_input(path) as file, _progress(file) as advance:
@@ -60,7 +61,8 @@ def parse_log(path: str, defaults: RawOutput, *, explain: bool) -> bool:
             if line is not None and not line.strip():
                 continue
             try:
-                totals.add(_print_line(number, _read_line(line, defaults), explain=explain))
+                output = as_logged(_read_line(line, defaults), line_ends, number)
+                totals.add(_print_line(number, output, explain=explain))
             except InputError as error:
                 note(f"line {number}: {error}")
                 totals.bad_lines += 1

@@ -8,6 +8,8 @@ from toolwire.format.spec import Format
 from toolwire.parsing.events import Turn
 from toolwire.parsing.parser import parse
 
+_HOLD = 1024  # The gateway's. Importing it from there would slow the command's start.
+
 
 @dataclass(frozen=True)
 class RawOutput:
@@ -18,6 +20,7 @@ class RawOutput:
     tools: Any
     prompt: str
     finish: Any
+    repair: bool = True
 
     def __post_init__(self) -> None:
         for name in ("text", "prompt"):
@@ -27,4 +30,8 @@ class RawOutput:
             raise InputError('"finish" must be "stop" or "length".')
 
     def parse(self) -> Turn:
-        return parse(self.text, self.format, self.tools, prompt=self.prompt, finish=self.finish)
+        return parse(self.text, self.format, self.tools, **self.options())
+
+    def options(self) -> dict[str, Any]:
+        """Those of the gateway for a reply that is not streamed, so that both read a text alike."""
+        return {"prompt": self.prompt, "finish": self.finish, "repair": self.repair, "whole_calls": True, "hold": _HOLD}

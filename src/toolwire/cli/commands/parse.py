@@ -5,6 +5,7 @@ from argparse import Namespace
 from dataclasses import replace
 
 from toolwire.cli.inputs import STDIN, read_input, read_tools_file
+from toolwire.cli.line_ends import as_written
 from toolwire.cli.raw_output import RawOutput
 from toolwire.cli.terminal import note, to_json
 from toolwire.errors import InputError
@@ -16,14 +17,19 @@ def run(flags: Namespace) -> None:
     if flags.file == flags.tools == STDIN:
         raise InputError("Standard input cannot hold both the text and the tools. Name a file for one of them.")
     from_flags = RawOutput(
-        text="", format=_format(flags), tools=read_tools_file(flags.tools), prompt=flags.prompt, finish=flags.finish
+        text="",
+        format=_format(flags),
+        tools=read_tools_file(flags.tools),
+        prompt=flags.prompt,
+        finish=flags.finish,
+        repair=flags.repair,
     )
     if flags.jsonl:
         from toolwire.cli.logs import parse_log
 
-        every_line_read = parse_log(flags.file, from_flags, explain=flags.explain)
+        every_line_read = parse_log(flags.file, from_flags, explain=flags.explain, line_ends=flags.line_ends)
         sys.exit(0 if every_line_read else 1)
-    output = replace(from_flags, text=read_input(flags.file))
+    output = as_written(replace(from_flags, text=read_input(flags.file)), flags.line_ends)
     if flags.explain:
         from toolwire.cli.explain import print_explanation
 
