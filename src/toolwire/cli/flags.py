@@ -41,7 +41,7 @@ def build_parser() -> ArgumentParser:
 def _try_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("prompt", nargs="?", metavar="PROMPT", help="the question (default: one about the weather)")
-    add("--model", metavar="M", help=f"{_SOURCES} (default: the upstream's, or a small one of 3.4 GB)")
+    add("--model", metavar="M", help=f"{_SOURCES} (default: the upstream's, or a small one of 0.7 GB)")
     _tools_flag(parser)
     _engine_flags(parser)
     _model_flags(parser)

@@ -19,7 +19,7 @@ from toolwire.generation.result import GenerationResult
 from toolwire.messages.message import Message, Role
 from toolwire.messages.tools import Tool
 
-_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+_MODEL = "ibm-granite/granite-4.0-350m"  # Small, and trained to call tools.
 _QUESTION = "What is the weather in Paris?"
 _WEATHER = Tool(
     name="get_weather",
