@@ -25,6 +25,7 @@ PARTS = [
     "messages",
     "format",
     "parsing",
+    "delivery",
     "grammar",
     "model",
     "engines",

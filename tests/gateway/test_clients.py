@@ -11,7 +11,7 @@ import anthropic
 import openai
 import pytest
 from langchain_core.exceptions import ContextOverflowError
-from langchain_core.messages import HumanMessage
+from langchain_core.messages import HumanMessage, ToolMessage
 from langchain_core.tools import tool as langchain_tool
 from langchain_openai import ChatOpenAI
 from pydantic import BaseModel
@@ -21,8 +21,8 @@ from pydantic_ai.models.openai import OpenAIChatModel, OpenAIResponsesModel
 from pydantic_ai.providers.anthropic import AnthropicProvider
 from pydantic_ai.providers.openai import OpenAIProvider
 
-from tests.support.gateway import CITY, call, think, tool
-from tests.support.upstream import Reply
+from tests.support.gateway import CITY, LONG, call, malformed_call, think, tool
+from tests.support.upstream import Reply, continuing
 
 QUESTION = "Where is it warmest?"
 STEPS = [
@@ -36,6 +36,14 @@ STEPS = [
 def _no_telemetry(monkeypatch):
     monkeypatch.setenv("LANGSMITH_TRACING", "false")
     monkeypatch.setenv("LANGCHAIN_TRACING_V2", "false")
+
+
+def result_of(function, arguments):
+    """As a loop that is written by hand does it, with no look at the name or the schema."""
+    try:
+        return function(**json.loads(arguments))
+    except json.JSONDecodeError as error:
+        return f"Error: {error}"
 
 
 def openai_chat(gateway, weather, stream):
@@ -52,7 +60,7 @@ def openai_chat(gateway, weather, stream):
             return message.content
         messages.append(message.model_dump(exclude_none=True))
         for made in message.tool_calls:
-            result = weather(**json.loads(made.function.arguments))
+            result = result_of(weather, made.function.arguments)
             messages.append({"role": "tool", "tool_call_id": made.id, "content": result})
 
 
@@ -71,7 +79,7 @@ def openai_responses(gateway, weather, stream):
             return response.output_text
         items += [item.model_dump(exclude_none=True) for item in response.output]
         for made in calls:
-            result = weather(**json.loads(made.arguments))
+            result = result_of(weather, made.arguments)
             items.append({"type": "function_call_output", "call_id": made.call_id, "output": result})
 
 
@@ -118,9 +126,10 @@ def langchain_over(api):
         while True:
             first, *rest = model.stream(messages) if stream else [model.invoke(messages)]
             message = sum(rest, first)
-            if not message.tool_calls:
+            if not message.tool_calls and not message.invalid_tool_calls:
                 return message.text
-            messages += [message, *map(wrapped.invoke, message.tool_calls)]
+            errors = [ToolMessage("Error: not JSON", tool_call_id=made["id"]) for made in message.invalid_tool_calls]
+            messages += [message, *map(wrapped.invoke, message.tool_calls), *errors]
 
     return loop
 
@@ -158,29 +167,58 @@ def test_a_client_finishes_a_loop_with_reasoning_and_parallel_calls(gateway, cli
 
 BEGUN = '<tool_call>\n{"name": "weather", "arguments": '
 DAMAGED = {
-    "cut in a string": Reply(BEGUN + '{"city": "Ro', finish="length"),
-    "cut after a value": Reply(BEGUN + '{"city": "Rome", ', finish="length"),
-    "cut after the name": Reply(BEGUN, finish="length"),
-    "malformed": Reply(BEGUN + '{"city": "Rome" oops}}\n</tool_call>'),
+    "cut in a string": Reply(BEGUN + '{"city": "Ro' + LONG, size=50, finish="length"),
+    "cut after a value": Reply(BEGUN + '{"city": "Rome' + LONG + '", ', size=50, finish="length"),
+    "cut while held": Reply(BEGUN + '{"city": "Rome", ', finish="length"),
 }
 REFUSALS = (openai.OpenAIError, anthropic.AnthropicError, AgentRunError, RuntimeError, ValueError)
 
 
+def run_either(client, gateway, stream, asked, *, required):
+    """With a tool that has a required argument, or with one that a client could run on no arguments at all."""
+    if not required:
+        return run(client, gateway, stream, asked)
+
+    def weather(city: str, days: int = 1) -> str:
+        """The weather in a city."""
+        asked.append(city)
+        return f"Mild in {city}"
+
+    return CLIENTS[client](gateway, weather, stream)
+
+
+@pytest.mark.parametrize("required", [False, True], ids=["optional", "required"])
 @pytest.mark.parametrize("damage", DAMAGED)
 @pytest.mark.parametrize("client", CLIENTS)
-def test_no_client_runs_a_streamed_call_that_is_not_whole(gateway, client, damage):
+def test_no_client_runs_a_streamed_call_that_was_cut(gateway, client, damage, required):
     gateway.upstream.say(DAMAGED[damage], "Never mind.")
     asked = []
     with contextlib.suppress(*REFUSALS):
-        run(client, gateway, True, asked)
+        run_either(client, gateway, True, asked, required=required)
     assert gateway.upstream.exchanges
     assert asked == []
 
 
+@pytest.mark.filterwarnings("ignore:Tool 'malformed_tool_call' not found")
+@pytest.mark.parametrize("required", [False, True], ids=["optional", "required"])
+@pytest.mark.parametrize("city", ["Rome", LONG], ids=["short", "long"])
+@pytest.mark.parametrize("client", CLIENTS)
+def test_a_client_does_not_run_a_handed_back_call_and_goes_on(gateway, client, stream, city, required):
+    def slip_until_told(body):
+        results = body["prompt"].count("<tool_response>")
+        steps = [malformed_call("weather", "city", city), call("weather", city="Lima"), "Lima is mild."]
+        return Reply(continuing(steps[results])(body), size=50)
+
+    gateway.upstream.script = slip_until_told
+    asked = []
+    assert run_either(client, gateway, stream, asked, required=required) == "Lima is mild."
+    assert asked == ["Lima"]
+
+
 @pytest.mark.parametrize("strict", [False, True])
-@pytest.mark.parametrize("cut", ["", '{"city": "Ro', '{"city": "Ro\\', '{"city": "Rome", ', '{"days": [1, {"a": 2'])
+@pytest.mark.parametrize("cut", ["", '"city": "Ro', '"city": "Ro\\', '"city": "Rome"', '"days": [1, {"a": 2'])
 def test_the_mark_of_a_cut_call_breaks_no_stream_helper_and_no_history(gateway, cut, strict):
-    gateway.upstream.say(Reply(BEGUN + cut, finish="length"))
+    gateway.upstream.say(Reply(f'{BEGUN}{{"notes": "{LONG}", {cut}', size=50, finish="length"))
     client, asked = gateway.openai(), [{"role": "user", "content": QUESTION}]
     request = {"model": "any", "messages": asked, "tools": [tool("chat", "weather", CITY, strict=strict)]}
     with client.chat.completions.stream(**request) as events, pytest.raises(openai.LengthFinishReasonError) as caught:

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support.gateway import CITY, call, gateway_for, think, tool
-from tests.support.upstream import Reply, Upstream
+from tests.support.gateway import CITY, call, gateway_for, malformed_call, think, tool
+from tests.support.upstream import Reply, Upstream, continuing
 
 PROSE = "I would rather chat about the weather."
 
@@ -32,11 +32,6 @@ def answer_format(api, schema):
 
 def grammar(gateway):
     return json.dumps(gateway.sent.get("structured_outputs"))
-
-
-def continuing(text):
-    """A model that writes `text`, less whatever of it the prompt has begun."""
-    return lambda body: next(text[at:] for at in range(len(text), -1, -1) if body["prompt"].endswith(text[:at]))
 
 
 def assert_unmet(answer, cause):
@@ -236,6 +231,23 @@ def test_a_loose_tool_with_a_broken_schema_can_still_be_required(gateway):
     assert answer.finish == "tool_calls" and "not checked" in answer.extension["notes"][0]
 
 
-def test_a_malformed_call_does_not_excuse_the_answer_from_its_format(gateway, api):
-    gateway.upstream.say('<tool_call>\n{"name": "weather", "arguments": {"city": "Oslo" oops}}\n</tool_call>')
-    assert_unmet(gateway.ask(api, **answer_format(api, CITY)), "answer")
+def test_a_malformed_call_beside_a_format_or_a_required_call_is_handed_back(gateway, api):
+    gateway.upstream.script = continuing(malformed_call("weather", "city", "Oslo"))
+    for fields in (answer_format(api, CITY), required(api)):
+        answer = gateway.ask(api, **fields)
+        assert (answer.finish, answer.problems[-1]) == ("tool_calls", "handed_back_call")
+
+
+def test_a_client_that_named_its_tool_gets_an_error_once_resampling_has_failed(gateway, api, stream):
+    gateway.upstream.script = continuing(malformed_call("weather", "city", "Oslo"))
+    assert_unmet(gateway.ask(api, stream=stream, **named(api, "weather")), "cannot be read")
+    assert len(gateway.upstream.exchanges) == 3
+
+
+def test_an_answer_that_looks_like_a_call_stays_the_answer(gateway, api):
+    text = '{"name": "weather", "arguments": {"city": "Oslo"}}'
+    gateway.upstream.say(text)
+    none = {"tool_choice": {"type": "none"} if api == "messages" else "none"}
+    for fields in (answer_format(api, {"type": "object"}), none):
+        answer = gateway.ask(api, **fields)
+        assert (answer.finish, answer.content) == ("stop", text)

@@ -6,12 +6,11 @@ import re
 
 import pytest
 
-from tests.support.gateway import call, gateway_for, think, tool
+from tests.support.gateway import LONG, call, gateway_for, think, tool
 from tests.support.upstream import Reply
 from toolwire.generation import loop
 
-CUT = call("shell", command="rm -rf build/cache").partition("/cache")[0]
-MALFORMED = '<tool_call>\n{"name": "shell", "arguments": {"command": "rm -rf build" oops}}\n</tool_call>'
+CUT = call("shell", command=f"rm -rf build {LONG}/cache").partition("/cache")[0]
 
 
 def test_reasoning_content_and_calls_arrive_apart(gateway, api, stream):
@@ -87,29 +86,17 @@ def test_a_cut_call_ends_as_length_and_its_arguments_never_parse(gateway, api, s
     assert [problem["code"] for problem in answer.extension["problems"]] == ["truncated_call"]
 
 
-@pytest.mark.parametrize("size", [4, 1000])
-def test_a_streamed_call_that_turns_out_malformed_ends_in_an_error(gateway, api, size):
-    gateway.upstream.say(Reply(MALFORMED, size=size))
+def test_a_call_that_is_cut_while_it_is_held_is_never_seen(gateway, api):
+    gateway.upstream.say(Reply(call("shell", command="rm -rf build/cache").partition("/cache")[0], finish="length"))
     answer = gateway.ask(api, stream=True)
-    assert answer.finish is None
-    assert "malformed" in answer.error["message"]
-    assert answer.content == ""
-    assert "oops" not in answer.arguments
-
-
-def test_a_malformed_call_that_was_not_streamed_is_content(gateway, api):
-    gateway.upstream.say(MALFORMED)
-    answer = gateway.ask(api)
-    assert (answer.finish, answer.content, answer.arguments) == ("stop", MALFORMED, "")
-    assert answer.extension["problems"][0]["code"] == "malformed_call"
+    assert (answer.finish, answer.arguments, answer.problems) == ("length", "", ["truncated_call"])
 
 
 def test_with_whole_calls_a_client_sees_only_complete_ones(api):
     with gateway_for(whole_calls=True) as gateway:
-        gateway.upstream.say(Reply(call("weather", city="Oslo") + "\n" + CUT, finish="length"), MALFORMED)
-        cut, malformed = gateway.ask(api, stream=True), gateway.ask(api, stream=True)
+        gateway.upstream.say(Reply(call("weather", city="Oslo") + "\n" + CUT, finish="length"))
+        cut = gateway.ask(api, stream=True)
     assert (cut.finish, json.loads(cut.arguments)) == ("length", {"city": "Oslo"})
-    assert (malformed.finish, malformed.content, malformed.arguments) == ("stop", MALFORMED, "")
 
 
 def test_the_token_limit_after_a_whole_call_still_ends_as_a_call(gateway, api, stream):

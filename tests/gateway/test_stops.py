@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.gateway import call, think
+from tests.support.gateway import call, malformed_call, think
 from tests.support.upstream import Reply
 
 
@@ -31,6 +31,12 @@ def test_anthropic_clients_learn_which_sequence_matched(gateway):
     assert (message["stop_reason"], message["stop_sequence"]) == ("stop_sequence", "END")
 
 
-def test_a_stop_string_inside_a_malformed_call_does_not_turn_it_into_a_finish(gateway):
-    gateway.upstream.say('<tool_call>\n{"name": "shell", "arguments": {"command": "echo END" oops}}\n</tool_call>')
-    assert gateway.ask("chat", stop="END", stream=True).error["code"] == "malformed_tool_call"
+def test_a_stop_string_inside_a_malformed_call_does_not_turn_it_into_a_finish(gateway, stream):
+    gateway.upstream.say(malformed_call("shell", "command", "echo END"))
+    assert gateway.ask("chat", stop="END", stream=stream).problems[-1] == "handed_back_call"
+
+
+def test_a_malformed_call_after_a_stop_string_is_not_resampled(gateway, stream):
+    gateway.upstream.say(Reply("One END " + malformed_call("shell", "command", "ls"), size=1000))
+    answer = gateway.ask("chat", stop="END", stream=stream)
+    assert (answer.content, answer.finish, len(gateway.upstream.exchanges)) == ("One ", "stop", 1)

@@ -47,18 +47,6 @@ def test_the_sink_is_told_of_one_part_at_a_time():
     ]
 
 
-def test_a_malformed_call_neither_splits_nor_loses_the_text_round_it():
-    malformed = [START, Arguments(0, "{"), Content("<raw>"), CallEnd(0, "malformed")]
-    parts, told = accumulate(Content("Before"), *malformed, *malformed, Content("After"))
-    assert parts == [Content("Before<raw><raw>After")]
-    assert told.index(("abandon", ToolCall("a", "weather", "{"))) < told.index("<raw>")
-
-
-def test_a_malformed_calls_text_is_kept_though_its_end_never_comes():
-    parts, _ = accumulate(Content("Before"), START, Arguments(0, "{"), Content("<ra"))
-    assert parts == [Content("Before<ra")]
-
-
 def test_only_the_part_that_the_limit_fell_in_is_cut():
     _, told = accumulate(Reasoning("a"), Content("b"), cut=True)
     assert ("end", Reasoning("a")) in told and told[-1] == ("cut", Content("b"))

@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from tests.support.gateway import CITY, call, think
+from tests.support.gateway import CITY, LONG, call, think
 from tests.support.templates import trl_template
 from toolwire import Model
 from toolwire.engines.base import Engine
-from toolwire.generation.errors import MalformedCall, UnmetConstraint
+from toolwire.generation.errors import UnmetConstraint
 from toolwire.generation.loop import GenerationLoop
 from toolwire.generation.prepare import ESTIMATED, prepare
 from toolwire.generation.request import GenerationRequest
@@ -17,8 +17,6 @@ from toolwire.messages.choice import Mode, ToolChoice
 from toolwire.messages.message import Message, Role
 from toolwire.messages.parts import Content, Reasoning, ToolCall
 from toolwire.messages.tools import Tool
-
-MALFORMED = '<tool_call>\n{"name": "weather", "arguments": {"city": "Oslo" oops}}\n</tool_call>'
 
 
 class ScriptedEngine(Engine):
@@ -79,16 +77,9 @@ def test_a_prompt_that_nobody_counted_is_marked_as_estimated(prepared):
     assert result.usage.prompt_is_estimate and result.notes == [ESTIMATED]
 
 
-def test_a_malformed_call_is_text_unless_it_has_begun_to_stream(prepared):
-    assert asyncio.run(GenerationLoop(prepared(MALFORMED)).run()).parts == [Content(MALFORMED)]
-    streamed = GenerationLoop(prepared(MALFORMED), StreamingSink())
-    with pytest.raises(MalformedCall):
-        asyncio.run(streamed.run())
-    assert [problem.code for problem in streamed.result().problems] == ["malformed_call"]
-
-
-def test_a_call_that_is_not_allowed_ends_the_generation_at_its_name(prepared):
-    loop = GenerationLoop(prepared(call("weather", city="Oslo"), tool_choice=ToolChoice(Mode.NONE), wants_raw=True))
+def test_a_call_that_is_not_allowed_ends_the_generation_once_it_starts_to_stream(prepared):
+    text = call("weather", city=LONG + "Oslo")
+    loop = GenerationLoop(prepared(text, tool_choice=ToolChoice(Mode.NONE), wants_raw=True), StreamingSink())
     with pytest.raises(UnmetConstraint, match="does not allow"):
         asyncio.run(loop.run())
     assert "weather" in loop.result().raw and "Oslo" not in loop.result().raw

@@ -16,6 +16,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.templates import trl_template
 from tests.support.upstream import Upstream
+from toolwire.delivery.gate import HOLD
 from toolwire.engines.connect import EngineOptions
 from toolwire.gateway.app import Gateway
 from toolwire.gateway.settings import Settings
@@ -24,12 +25,18 @@ PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages
 APIS = list(PATHS)
 
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
+LONG = "x" * HOLD  # A call that holds this has begun to stream by the end of it.
 COMMAND = {"type": "object", "properties": {"command": {"type": "string"}}, "required": ["command"]}
 
 
 def call(name, **arguments):
     """A call as a Hermes-style model writes it."""
     return f"<tool_call>\n{json.dumps({'name': name, 'arguments': arguments})}\n</tool_call>"
+
+
+def malformed_call(name, key, value):
+    """No reader could recover this, since its one key has two values."""
+    return call(name, **{key: value}).replace("}}", f', "{key}": "other" oops}}}}')
 
 
 def think(text):
@@ -122,6 +129,10 @@ class Answer:
             )
         blocks = [json.dumps(block["input"]) for block in body.get("content", ()) if "input" in block]
         return "".join(blocks or [item.get("arguments", "") for item in body.get("output", ())])
+
+    @property
+    def problems(self):
+        return [problem["code"] for problem in (self.extension or {}).get("problems", ())]
 
     @property
     def extension(self):

@@ -16,6 +16,9 @@ import toolwire
 from toolwire.format.markers import split_holes
 from toolwire.format.writer import write_turn
 from toolwire.grammar import build_grammar
+from toolwire.grammar.build import build_call_grammar
+from toolwire.messages.choice import ToolChoice
+from toolwire.messages.tools import read_tools
 
 STRING = {"type": "string"}
 INTEGER = {"type": "integer"}
@@ -106,11 +109,15 @@ vocabulary = cache(Vocabulary)
 class Constraint:
     """One grammar in one backend. GBNF runs in xgrammar here, which reads it too, and in llama-server elsewhere."""
 
-    def __init__(self, backend, format, tools, **options):
+    def __init__(self, backend, format, tools, site=None, **options):
         self.format, self.tools, self.options = toolwire.get_format(format), tools, options
         self.syntax, special = BACKENDS[backend]
         self.vocabulary = vocabulary(self.format, special)
-        self.grammar = build_grammar(format, tools, syntax=self.syntax, tokens=self.vocabulary.special, **options)
+        target = {"syntax": self.syntax, "tokens": self.vocabulary.special}
+        if site:
+            self.grammar = build_call_grammar(self.format, read_tools(tools), site, tool_choice=ToolChoice(), **target)
+        else:
+            self.grammar = build_grammar(format, tools, **target, **options)
         self._mask = numpy.zeros((1, (len(self.vocabulary.texts) + 31) // 32), dtype=numpy.int32)
         if self.syntax == "lark":
             self._fresh = llguidance.LLMatcher(self.vocabulary.for_llguidance(), self.grammar.text, log_level=0)

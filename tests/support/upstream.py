@@ -188,6 +188,11 @@ class Upstream:
         return response
 
 
+def continuing(text):
+    """A script for a model that writes `text`, less whatever of it the prompt has begun."""
+    return lambda body: next(text[at:] for at in range(len(text), -1, -1) if body["prompt"].endswith(text[:at]))
+
+
 async def _until(event):
     while not event.is_set():
         await asyncio.sleep(0.01)

@@ -56,6 +56,8 @@ def _serve_flags(parser: ArgumentParser) -> None:
     add("--served-model-name", metavar="NAME", help="the name that /v1/models lists")
     add("--whole-calls", action="store_true", help="send a call only once it is complete")
     add("--constrain-auto", action="store_true", help='use a grammar for tool_choice "auto" too')
+    again = "how often a turn may generate a malformed call again (default: %(default)s)"
+    add("--max-resamples", metavar="N", type=_within(int, 0, 16), default=2, help=again)
     add("--workers", metavar="N", type=_within(int, 1, 1024), default=1, help="processes, with --upstream (default: 1)")
     silence = "how long the upstream may stay silent (default: %(default)g)"
     add("--timeout", metavar="SECONDS", type=_within(float, 0.01, 86400), default=600.0, help=silence)

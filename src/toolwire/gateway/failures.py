@@ -6,7 +6,7 @@ from enum import StrEnum, auto
 
 from toolwire.engines.errors import ContextOverflow, EngineError, EngineRefusal, EngineTimeout
 from toolwire.errors import ToolwireError
-from toolwire.generation.errors import MalformedCall, UnmetConstraint
+from toolwire.generation.errors import UnmetConstraint
 from toolwire.parsing.events import Problem
 
 log = logging.getLogger("toolwire.gateway")
@@ -25,7 +25,6 @@ class FailureCode(StrEnum):
     INTERNAL_ERROR = auto()
     UPSTREAM_ERROR = auto()
     UNMET_DEMAND = auto()
-    MALFORMED_TOOL_CALL = auto()
     NOT_READY = auto()
     SHUTTING_DOWN = auto()
     UPSTREAM_TIMEOUT = auto()
@@ -42,7 +41,6 @@ _STATUSES = {
     FailureCode.INTERNAL_ERROR: 500,
     FailureCode.UPSTREAM_ERROR: 502,
     FailureCode.UNMET_DEMAND: 502,
-    FailureCode.MALFORMED_TOOL_CALL: 502,
     FailureCode.NOT_READY: 503,
     FailureCode.SHUTTING_DOWN: 503,
     FailureCode.UPSTREAM_TIMEOUT: 504,
@@ -55,7 +53,6 @@ _CODES: dict[type[ToolwireError], FailureCode] = {
     EngineTimeout: FailureCode.UPSTREAM_TIMEOUT,
     EngineError: FailureCode.UPSTREAM_ERROR,
     UnmetConstraint: FailureCode.UNMET_DEMAND,
-    MalformedCall: FailureCode.MALFORMED_TOOL_CALL,
     ToolwireError: FailureCode.INVALID_REQUEST,
 }
 

@@ -113,7 +113,8 @@ class GenerateHandler(RequestHandler):
         return [task.result() for task in tasks]
 
     async def _generate(self, prepared: PreparedRequest, sink: PartSink) -> GenerationResult:
-        loop = GenerationLoop(prepared, sink, whole_calls=self.settings.whole_calls)
+        settings = self.settings
+        loop = GenerationLoop(prepared, sink, whole_calls=settings.whole_calls, max_resamples=settings.max_resamples)
         try:
             result = await loop.run()
         except BaseException as error:

@@ -29,7 +29,8 @@ class Metrics:
         tokens = Counter("toolwire_tokens", "Tokens by kind.", ["kind"], registry=own)
         self._tokens = {kind: tokens.labels(kind) for kind in ("prompt", "cached", "completion", "reasoning")}
         self._calls = Counter("toolwire_tool_calls", "Complete tool calls.", registry=own)
-        self._problems = Counter("toolwire_problems", "The parser's repairs and losses.", ["code"], registry=own)
+        self._problems = Counter("toolwire_problems", "Repairs and losses.", ["code"], registry=own)
+        self._resamples = Counter("toolwire_resamples", "Calls that were generated again.", registry=own)
         self._early_stops = Counter(
             "toolwire_early_stops", "Generations ended because the turn was over.", registry=own
         )
@@ -44,7 +45,9 @@ class Metrics:
                 counter.inc(count)
         for problem in result.problems:
             self._problems.labels(problem.code).inc()
-        self._calls.inc(len(result.calls))
+        self._calls.inc(len(result.calls) - result.handed_back)
+        if result.resamples:
+            self._resamples.inc(result.resamples)
         if result.stopped_early:
             self._early_stops.inc()
 

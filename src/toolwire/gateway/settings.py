@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from toolwire.engines.connect import EngineOptions
+from toolwire.generation.loop import MAX_RESAMPLES
 
 
 @dataclass(frozen=True)
@@ -15,3 +16,4 @@ class Settings:
     whole_calls: bool = False
     workers: int = 1
     constrain_auto: bool = False
+    max_resamples: int = MAX_RESAMPLES

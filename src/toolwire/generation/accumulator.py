@@ -1,7 +1,6 @@
 """From the parser's events to the ordered parts of a turn."""
 
 from collections.abc import Awaitable
-from itertools import groupby
 from typing import cast
 
 from toolwire.generation.result import TurnPart
@@ -20,7 +19,6 @@ class Accumulator:
         self._ended: list[TurnPart] = []
         self._open: TurnPart | None = None  # As it began, with no text.
         self._pieces: list[str] = []  # Its text.
-        self._after_call: list[_Text] = []  # Text that came while a call was open, as a malformed call's own does.
         self.continued_by: type[Event] | None = None  # The kind of event that adds to the open part.
         self.last_part_is_cut = False
 
@@ -42,26 +40,15 @@ class Accumulator:
 
     def finish(self, *, cut: bool) -> None:
         """`cut` says that the token limit ended the turn."""
-        if self.continued_by is Arguments:  # A stop string in a malformed call's text kept its end from us.
-            self._end_call(complete=False)
         if self._open is not None:
             self.last_part_is_cut = cut
             self._end_part()
 
     def parts(self) -> list[TurnPart]:
-        """Those that have ended. An abandoned call leaves no trace, so the text on its two sides is one part."""
-        parts: list[TurnPart] = []
-        for kind, run in groupby(self._ended, type):
-            if kind is ToolCall:
-                parts += run
-            else:
-                parts.append(kind("".join(cast(_Text, part).text for part in run)))
-        return parts
+        """Those that have ended. An abandoned call is not among them."""
+        return list(self._ended)
 
     def _add_prose(self, event: _Text) -> None:
-        if self.continued_by is Arguments:
-            self._after_call.append(event)
-            return
         kind = type(event)
         if self.continued_by is not kind:
             self._start(kind(""), kind)
@@ -88,9 +75,6 @@ class Accumulator:
             self._end_part()
         else:
             self._sink.abandon_call(cast(ToolCall, self._take_open_part()))
-        for event in self._after_call:
-            self._add_prose(event)
-        self._after_call.clear()
 
     def _take_open_part(self) -> TurnPart:
         part = self._open

@@ -14,16 +14,18 @@ from toolwire.generation.schemas import SchemaCheck, begins_json
 from toolwire.messages.choice import NO_TOOL_TO_CALL, Mode
 from toolwire.messages.message import Note
 from toolwire.messages.parts import Content
-from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem
+from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, FailedCall, Problem
 
 _FENCED = re.compile(r"```(?:json)?\n(.*)```", re.DOTALL)
 _IGNORED_GRAMMAR = "Either the engine ignored our grammar, or the schema has a rule that the grammar does not enforce."
+_UNREADABLE = "The model wrote something that cannot be read as a call."
 _NO_GRAMMAR = "This engine takes no grammar, so nothing held the model to the demand. Another attempt may succeed."
 
 
 @dataclass(frozen=True, slots=True)
 class Constraints:
     requires_call: bool
+    is_named: bool  # The choice names just one tool.
     allowed_names: frozenset[str] | None  # None lets any name through, even one that was not declared.
     argument_checks: Mapping[str, SchemaCheck]  # By the tool's name.
     answer_check: SchemaCheck | None
@@ -40,7 +42,8 @@ def read_constraints(request: GenerationRequest, notes: list[Note]) -> Constrain
     answer_check = None if schema is None else SchemaCheck(schema, "The response format's schema")
     if allowed_names is None and not argument_checks and answer_check is None:
         return None
-    return Constraints(requires_call, allowed_names, argument_checks, answer_check)
+    is_named = len(request.tool_choice.names or ()) == 1
+    return Constraints(requires_call, is_named, allowed_names, argument_checks, answer_check)
 
 
 def _allowed_names(request: GenerationRequest) -> frozenset[str] | None:
@@ -103,6 +106,11 @@ class ConstraintChecker:
                     passed += self._release()
                 case CallEnd():
                     self._end_call(event)
+                case FailedCall():
+                    self._fail_call(event.name)
+                    passed += self._release()
+                case Problem(code="truncated_call"):  # A call that was cut while it was held has no other event.
+                    self._called = self._called or self._constraints.requires_call
                 case Problem(code="malformed_call"):
                     self._check_malformed_call()
             passed.append(event)
@@ -154,9 +162,19 @@ class ConstraintChecker:
         if end.status == "complete" and (check := self._constraints.argument_checks.get(self._name)):
             self._check(check, "".join(self._arguments), f"The model's call to {self._name!r}")
 
+    def _fail_call(self, name: str) -> None:
+        """A call that is handed back counts as made, if an agent's model will hear of it and can try again.
+
+        A client that forces one named tool takes the arguments as its data, and only an error tells it otherwise.
+        """
+        constraints = self._constraints
+        if constraints.requires_call and (constraints.is_named or name not in (constraints.allowed_names or ())):
+            raise self._unmet(_UNREADABLE)
+        self._called = True
+
     def _check_malformed_call(self) -> None:
         if self._constraints.requires_call or self._constraints.argument_checks:
-            raise self._unmet("The model wrote something that cannot be read as a call.")
+            raise self._unmet(_UNREADABLE)
 
     def _check(self, check: SchemaCheck, text: str, subject: str) -> None:
         if fault := check.fault(text):

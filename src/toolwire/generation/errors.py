@@ -5,7 +5,3 @@ from toolwire.errors import ToolwireError
 
 class UnmetConstraint(ToolwireError):
     """The turn lacks a call that was required, has one that was not allowed, or misses a schema."""
-
-
-class MalformedCall(ToolwireError):
-    """A call cannot be given to the client as one, and cannot be given as text either."""

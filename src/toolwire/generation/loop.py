@@ -1,28 +1,30 @@
 """The one path from an engine's text to a finished turn."""
 
 import asyncio
-from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 
-from toolwire.engines.base import Outcome
+from toolwire.delivery.gate import CallGate
 from toolwire.engines.errors import ContextOverflow, EngineError
 from toolwire.generation.accumulator import Accumulator
+from toolwire.generation.attempt import Attempt
 from toolwire.generation.constraints import ConstraintChecker
-from toolwire.generation.errors import MalformedCall
 from toolwire.generation.prepare import ESTIMATED, PreparedRequest
+from toolwire.generation.problems import loop_problem
+from toolwire.generation.resample import Spent, plan_resample
 from toolwire.generation.result import GenerationResult, Usage
 from toolwire.generation.sink import PartSink
 from toolwire.generation.stops import StopStrings
-from toolwire.messages.parts import Content, Reasoning, ToolCall
-from toolwire.parsing.events import CallEnd, CallStart, Event, FinishReason, Problem
+from toolwire.messages.parts import Reasoning, ToolCall
+from toolwire.parsing.events import Event, FailedCall, FinishReason, Problem
 
+MAX_RESAMPLES = 2  # In one turn, unless the operator says otherwise.
 LAST_WORD_WAIT = 0.1  # Seconds between an end-of-turn marker and the engine's own end, which brings its usage.
 _RECENT_PIECES = 32  # Enough to hold such a marker, even a character at a time.
 
 
 class GenerationLoop:
-    """One generation. `whole_calls` is the parser's option, and `on_raw` is given the model's own text as it comes."""
+    """One turn. `whole_calls` is the parser's option, and `on_raw` is given the model's own text as it comes."""
 
     def __init__(
         self,
@@ -30,21 +32,23 @@ class GenerationLoop:
         sink: PartSink | None = None,
         *,
         whole_calls: bool = False,
+        max_resamples: int = MAX_RESAMPLES,
         on_raw: Callable[[str], None] | None = None,
     ) -> None:
         request = prepared.request
         self._prepared = prepared
         self._sink = sink or PartSink()
+        # A client that waits for the result sees no part of a call, so one of any length can be resampled.
+        self._whole_calls = whole_calls or not self._sink.streams
+        self._max_resamples = max_resamples if request.resample else 0
         self._on_raw = on_raw
-        self._parser = prepared.model.parser(
-            request.tools, prompt=prepared.prompt, parallel_calls=request.tool_choice.parallel, whole_calls=whole_calls
-        )
         self._stops = _stop_strings(request.stop)
         self._checker = _checker(prepared)
+        self._gate = CallGate(request.tools, request.argument_rules)
         self._accumulator = Accumulator(self._sink)
 
-        self._outcome = Outcome()
-        self._raw: deque[str] = deque(maxlen=None if request.wants_raw else _RECENT_PIECES)
+        first = Attempt(prepared, prepared.generation, prepared.prefill, whole_calls=self._whole_calls, kept=None)
+        self._attempts = [first]
         self._problems: list[Problem] = []
         self._finish_reason: FinishReason = "stop"
         self._reasoning_tokens = 0
@@ -52,98 +56,165 @@ class GenerationLoop:
         self._stopped_early = False
 
     async def run(self) -> GenerationResult:
-        """Raises an `EngineError`, an `UnmetConstraint` or a `MalformedCall`. Cancelling it ends the generation."""
+        """Raises an `EngineError` or an `UnmetConstraint`. Cancelling it ends the generation."""
         prepared = self._prepared
         if prepared.cannot_fit:
             raise ContextOverflow(prepared.prompt_tokens(), prepared.engine.context_length)
-        async with aclosing(prepared.engine.generate(prepared.generation, self._outcome)) as stream:
-            await self._read_turn(stream)
-        await self._finish()
+        await self._run_attempt(self._attempts[0])
+        await self._finish(await self._resample_failed_calls())
         return self.result()
 
     def result(self) -> GenerationResult:
         """After `run` has failed or was cancelled, this tells how far it got."""
         prepared = self._prepared
+        pieces = (piece for attempt in self._attempts for piece in attempt.pieces)
         return GenerationResult(
             parts=self._accumulator.parts(),
             last_part_is_cut=self._accumulator.last_part_is_cut,
             finish_reason=self._finish_reason,
             stop_sequence=self._stops.matched if self._stops else None,
             stopped_early=self._stopped_early,
+            resamples=len(self._attempts) - 1,
+            handed_back=self._gate.handed_back,
             usage=self._usage(),
             problems=self._problems,
             notes=[*prepared.notes, ESTIMATED] if self._prompt_is_estimate else prepared.notes,
-            raw="".join(self._raw) if prepared.request.wants_raw else None,
+            raw="".join(pieces) if prepared.request.wants_raw else None,
         )
 
-    async def _read_turn(self, stream: AsyncIterator[str]) -> None:
+    # One attempt.
+
+    async def _run_attempt(self, attempt: Attempt) -> None:
+        async with aclosing(self._prepared.engine.generate(attempt.generation, attempt.outcome)) as stream:
+            await self._read(attempt, stream)
+        if self._gate.repeated is None:  # Otherwise the parser would find fault with a turn that we cut ourselves.
+            await self._deliver(self._filter(attempt.finish()))
+        if not self._was_ended():
+            self._problems += attempt.problems
+
+    async def _read(self, attempt: Attempt, stream: AsyncIterator[str]) -> None:
         """The body runs once a token, so all that it uses is looked up beforehand."""
-        parser = self._parser
+        parser = attempt.parser
         accumulator = self._accumulator
         stops = self._stops
-        keep_raw = self._show_raw if self._on_raw else self._raw.append
-        has_filters = stops is not None or self._checker is not None
+        record = self._gate.record
+        keep_raw = self._show_raw if self._on_raw else attempt.pieces.append
+        has_filters = stops is not None or self._checker is not None or attempt.is_resample
         # The prefill waits for the engine's first text, so that nothing is sent before the engine has agreed.
-        prefill = self._prepared.prefill
+        prefill = attempt.prefill
+        ended = False
         async for text in stream:
             if prefill:
                 text = prefill + text
                 prefill = ""
             keep_raw(text)
             if events := parser.feed(text):
-                if type(events[0]) is Reasoning:
-                    self._reasoning_tokens = self._outcome.completion_tokens
+                if type(events[0]) is Reasoning and not attempt.is_resample:
+                    self._reasoning_tokens = attempt.outcome.completion_tokens
                 if has_filters:
-                    events = self._filter(events)
+                    events = self._filter(attempt.filter(events))
+                    ended = attempt.is_over or self._was_ended()
                 if len(events) == 1 and type(events[0]) is accumulator.continued_by:
-                    if sending := accumulator.extend(events[0].text):  # type: ignore[union-attr]
+                    text = events[0].text  # type: ignore[union-attr]
+                    record(text)
+                    if sending := accumulator.extend(text):
                         await sending
                 else:
-                    # Even with no filter, problems are recorded and a malformed call is cut short.
-                    await self._deliver(events if has_filters else self._filter(events))
-            if parser.done or (stops and stops.matched is not None):
-                await self._stop(stream)
+                    # Even with no filter, problems are recorded and a failed call ends the attempt.
+                    await self._deliver(events if has_filters else self._filter(attempt.filter(events)))
+                    ended = attempt.is_over or self._was_ended()
+            if parser.done or ended:
+                await self._stop(attempt, stream)
                 return
 
     def _show_raw(self, text: str) -> None:
-        self._raw.append(text)
+        self._attempts[-1].pieces.append(text)
         if self._on_raw:
             self._on_raw(text)
 
-    async def _stop(self, stream: AsyncIterator[str]) -> None:
-        """The turn is over. If the model ended it, the engine is about to stop too, and only its usage is at stake."""
-        if "".join(self._raw).rstrip().endswith(self._prepared.model.format.end):
+    def _was_ended(self) -> bool:
+        """Whether a stop string or a run of identical calls has ended the turn, whatever the model wrote after it."""
+        return self._gate.repeated is not None or (self._stops is not None and self._stops.matched is not None)
+
+    async def _stop(self, attempt: Attempt, stream: AsyncIterator[str]) -> None:
+        """If the model ended its turn, the engine is about to stop too, and only its usage is at stake."""
+        if "".join(attempt.pieces[-_RECENT_PIECES:]).rstrip().endswith(self._prepared.model.format.end):
             with suppress(TimeoutError, EngineError):
                 async with asyncio.timeout(LAST_WORD_WAIT):
                     await anext(stream, None)
-        self._stopped_early = self._outcome.finish is None
+        self._stopped_early = attempt.outcome.finish is None
 
-    async def _finish(self) -> None:
+    # A call that could not be read.
+
+    async def _resample_failed_calls(self) -> FailedCall | None:
+        """The failure that is left to hand back, if any."""
+        failed = self._attempts[0]
+        failure = failed.failure
+        while failure and self._may_resample():
+            self._problems.append(loop_problem("resampled_call", failure.raw, failure.offset))
+            started = self._gate.started
+            attempt = await self._rewind(failed, failure)
+            try:
+                await self._run_attempt(attempt)
+            except EngineError:
+                if self._gate.started > started:
+                    raise
+                break
+            if self._gate.started > started:  # Otherwise the same call is still owed, under the name that it had.
+                failed = attempt
+                failure = attempt.failure
+        return None if self._was_ended() else failure
+
+    def _may_resample(self) -> bool:
+        budget = self._prepared.request.max_tokens
+        has_tokens = budget is None or self._completion_tokens() < budget
+        has_attempts = len(self._attempts) <= self._max_resamples
+        return has_tokens and has_attempts and not self._gate.is_sending and not self._was_ended()
+
+    async def _rewind(self, failed: Attempt, failure: FailedCall) -> Attempt:
+        prepared = self._prepared
+        calls = failed.complete_calls
+        spent = Spent(len(self._attempts), self._completion_tokens())
+        plan = await asyncio.to_thread(plan_resample, prepared, failed.text(), failure, calls, spent)
+        attempt = Attempt(prepared, plan.generation, plan.prefill, whole_calls=self._whole_calls, kept=plan.kept)
+        attempt.replay(calls)
+        self._attempts.append(attempt)
+        return attempt
+
+    # The end of the turn.
+
+    async def _finish(self, failure: FailedCall | None) -> None:
         """Each stage in turn gives up what it holds, to the stages after it."""
-        ran_out = self._outcome.finish == "length" and not self._parser.done
-        await self._deliver(self._filter(self._parser.finish("length" if ran_out else "stop")))
         if self._stops:
             await self._deliver(self._check(self._stops.release()))
-        self._finish_reason = self._find_finish_reason()
+        if failure:
+            await self._deliver(self._check([failure]))
+            self._problems.append(loop_problem("handed_back_call", failure.raw, failure.offset))
+        if repeated := self._gate.repeated:
+            self._problems.append(loop_problem("repeated_call", repeated.arguments))
+        self._finish_reason = "tool_calls" if failure else self._find_finish_reason()
         cut = self._finish_reason == "length"
         if self._checker:
             await self._deliver(self._checker.finish(cut=cut))
-        self._accumulator.finish(cut=cut)
+        # A call that was cut while it was held leaves the part before it open, though that part is whole.
+        self._accumulator.finish(cut=cut and not any(problem.code == "truncated_call" for problem in self._problems))
         await self._flush()
-        if self._outcome.prompt_tokens is None:
-            self._outcome.prompt_tokens = self._prepared.prompt_tokens()
+        outcome = self._attempts[0].outcome
+        if outcome.prompt_tokens is None:
+            outcome.prompt_tokens = self._prepared.prompt_tokens()
             self._prompt_is_estimate = not self._prepared.is_tokenized
 
     def _find_finish_reason(self) -> FinishReason:
-        if self._stops is None or self._stops.matched is None:
-            return self._parser.turn.finish_reason
-        # The parser has read on past the stop string, so only what was delivered counts.
+        reason = self._attempts[-1].parser.turn.finish_reason
+        if reason == "length" and not self._was_ended():
+            return reason
+        # The parser may have read on past our end of the turn, so only what was delivered counts.
         called = any(isinstance(part, ToolCall) for part in self._accumulator.parts())
         return "tool_calls" if called else "stop"
 
+    # From an attempt's events to the sink.
+
     def _filter(self, events: Sequence[Event]) -> Sequence[Event]:
-        if self._sink.streams:
-            events = _up_to_malformed_end(events)
         if self._stops:
             events = self._stops.filter(events)
         self._problems += [event for event in events if type(event) is Problem]
@@ -153,13 +224,7 @@ class GenerationLoop:
         return self._checker.filter(events) if self._checker else events
 
     async def _deliver(self, events: Sequence[Event]) -> None:
-        for event in events:
-            if _is_malformed_end(event) and self._sink.streams:
-                # The call has begun at the client and cannot be taken back. Only an error keeps it from being run.
-                await self._flush()
-                raise MalformedCall(
-                    "The model's tool call turned out malformed after it had begun to stream. Send the request again."
-                )
+        for event in self._gate.filter(events):
             self._accumulator.add(event)
         await self._flush()
 
@@ -167,12 +232,17 @@ class GenerationLoop:
         if sending := self._sink.flush():
             await sending
 
+    def _completion_tokens(self) -> int:
+        return sum(attempt.outcome.completion_tokens for attempt in self._attempts)
+
     def _usage(self) -> Usage:
-        prompt = self._outcome.prompt_tokens or 0
-        completion = self._outcome.completion_tokens
+        """The prompt is the client's, so it counts once. Every token that was generated counts, kept or not."""
+        first = self._attempts[0].outcome
+        prompt = first.prompt_tokens or 0
+        completion = self._completion_tokens()
         return Usage(
             prompt=prompt,
-            cached=min(self._outcome.cached_tokens or 0, prompt),
+            cached=min(first.cached_tokens or 0, prompt),
             completion=completion,
             reasoning=min(self._reasoning_tokens, completion),
             prompt_is_estimate=self._prompt_is_estimate,
@@ -188,19 +258,3 @@ def _checker(prepared: PreparedRequest) -> ConstraintChecker | None:
     if prepared.constraints is None:
         return None
     return ConstraintChecker(prepared.constraints, has_grammar=prepared.generation.grammar is not None)
-
-
-def _is_malformed_end(event: Event) -> bool:
-    return type(event) is CallEnd and event.status == "malformed"
-
-
-def _up_to_malformed_end(events: Sequence[Event]) -> Sequence[Event]:
-    """A stream ends at a malformed call, and without the call's raw text, which the parser gives back as content."""
-    start = 0
-    for index, event in enumerate(events):
-        if type(event) is CallStart:
-            start = index
-        elif _is_malformed_end(event):
-            of_call = [each for each in events[start : index + 1] if type(each) is not Content]
-            return [*events[:start], *of_call]
-    return events

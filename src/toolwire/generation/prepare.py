@@ -27,6 +27,7 @@ class PreparedRequest:
     model: Model
     engine: Engine
     prompt: str  # As the template gave it.
+    prompt_ids: list[int] | None  # Of that text, without the prefill.
     prefill: str  # The start of the model's output, written for it. The engine's prompt ends with it.
     generation: Generation
     constraints: Constraints | None
@@ -45,11 +46,14 @@ class PreparedRequest:
 
     def for_choice(self, index: int) -> "PreparedRequest":
         """For one of several generations from this prompt. Each gets a seed of its own, or all would be alike."""
-        sampling = self.generation.sampling
-        if index == 0 or sampling.get("seed", -1) < 0:
-            return self
-        seed = (sampling["seed"] + index) % 2**63
-        return replace(self, generation=replace(self.generation, sampling={**sampling, "seed": seed}))
+        return replace(self, generation=with_next_seed(self.generation, index))
+
+
+def with_next_seed(generation: Generation, steps: int) -> Generation:
+    sampling = generation.sampling
+    if steps == 0 or sampling.get("seed", -1) < 0:
+        return generation
+    return replace(generation, sampling={**sampling, "seed": (sampling["seed"] + steps) % 2**63})
 
 
 def prepare(
@@ -66,9 +70,11 @@ def prepare(
     grammar = _grammar(request, model, engine, prompt, notes) if constraints or constrain_auto else None
     prefill = _prefill(request, model, prompt) if grammar is None else ""
     cannot_fit = _cannot_fit(request, engine.context_length)
+    tokenizer = None if cannot_fit else model.tokenizer
+    ids = tokenizer.encode_prompt(prompt) if tokenizer else None
     generation = Generation(
         prompt=prompt.text + prefill,
-        prompt_ids=None if cannot_fit else _encode(model, prompt, prefill),
+        prompt_ids=followed_by(ids, prefill, model),
         max_tokens=request.max_tokens,
         sampling=request.sampling,
         extra=request.extra,
@@ -80,6 +86,7 @@ def prepare(
         model=model,
         engine=engine,
         prompt=prompt.text,
+        prompt_ids=ids,
         prefill=prefill,
         generation=generation,
         constraints=constraints,
@@ -116,9 +123,8 @@ def _cannot_fit(request: GenerationRequest, context_length: int | None) -> bool:
     return characters > max(ALWAYS_TOKENIZED, context_length * MAX_CHARACTERS_A_TOKEN)
 
 
-def _encode(model: Model, prompt: Prompt, prefill: str) -> list[int] | None:
-    tokenizer = model.tokenizer
-    if tokenizer is None:
-        return None
-    ids = tokenizer.encode_prompt(prompt)
-    return ids + tokenizer.encode(prefill) if prefill else ids
+def followed_by(prompt_ids: list[int] | None, output: str, model: Model) -> list[int] | None:
+    """The ids of a prompt that ends with the start of the model's output."""
+    if prompt_ids is None or not output or model.tokenizer is None:
+        return prompt_ids
+    return prompt_ids + model.tokenizer.encode(output)

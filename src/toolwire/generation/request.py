@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
+from toolwire.delivery.handback import ArgumentRules
 from toolwire.json_text import Json
 from toolwire.messages.choice import ToolChoice
 from toolwire.messages.message import Message, Note
@@ -29,5 +30,8 @@ class GenerationRequest:
 
     # For the loop and its result.
     stop: Sequence[str] = ()
+    repair: bool = True  # The parser's option.
+    resample: bool = True
+    argument_rules: ArgumentRules = field(default_factory=ArgumentRules)  # For a call that is handed back.
     wants_raw: bool = False
     notes: Sequence[Note] = ()  # What reading the request could not honour.

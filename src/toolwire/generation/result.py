@@ -23,15 +23,17 @@ class Usage:
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class GenerationResult:
-    parts: Sequence[TurnPart]  # In the order in which they were written. Every call is complete.
+    parts: Sequence[TurnPart]  # In the order in which they were written. Every call is complete or handed back.
     last_part_is_cut: bool  # The token limit fell inside it.
     finish_reason: FinishReason
     stop_sequence: str | None  # The client's stop string that matched.
     stopped_early: bool  # We ended the generation before the engine did.
+    resamples: int
+    handed_back: int  # How many of the calls cannot be run.
     usage: Usage
     problems: Sequence[Problem]
     notes: Sequence[Note]
-    raw: str | None  # The model's own text, if the request wanted it.
+    raw: str | None  # The model's own text from every attempt, if the request wanted it.
 
     @property
     def calls(self) -> list[ToolCall]:

@@ -25,7 +25,7 @@ class PartSink:
         """The part is whole now. `cut` says that the token limit fell inside it, which is never so for a call."""
 
     def abandon_call(self, call: ToolCall) -> None:
-        """In place of `end_part`, for a call that will never be complete. Its arguments are those so far."""
+        """In place of `end_part`, for a call that the token limit cut. Its arguments are those so far."""
 
     def flush(self) -> Awaitable[None] | None:
         """None if there is nothing to wait for."""

@@ -8,12 +8,13 @@ So a format knows no backend, and a backend knows no format. A new body needs on
 its printer.
 
     tree          the nodes, and the constructors that keep them small
+    rewind        the place in a turn from which a failed call is written again
     schema/       a JSON Schema, cut down to the shapes that every backend enforces alike
     rules/        shapes and a format as a tree: values, bodies, calls, and the turn round them
     backends/     the tree as the text that an engine takes
     readback      the names and keys that a format cannot carry, found by asking the parser
-    build         `build_grammar`: its arguments, the three steps, and the cache
-    opening       `forced_opening`, for an engine that takes no grammar
+    build         `build_grammar` and its twin for such a place: the arguments, the three steps, and the cache
+    opening       the start of a forced or resampled call, for an engine that takes no grammar
     mask          following a Lark grammar in this process, which alone needs torch
 
 Each line imports only from those above it.

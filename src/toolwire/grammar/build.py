@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Literal
@@ -13,6 +13,7 @@ from toolwire.format.spec import Format
 from toolwire.format.state import PromptState, state_after
 from toolwire.grammar.backends import BACKENDS, GrammarBackend
 from toolwire.grammar.readback import check_tool_name, holds_surrogate, lost_keys
+from toolwire.grammar.rewind import CallSite
 from toolwire.grammar.rules.calls import CallRules
 from toolwire.grammar.rules.json_values import JsonRules
 from toolwire.grammar.rules.triggers import call_triggers
@@ -20,13 +21,14 @@ from toolwire.grammar.rules.turn import TurnOptions, TurnRules
 from toolwire.grammar.schema.definitions import ShapePool
 from toolwire.grammar.schema.simplify import DEEPEST_SCHEMA, simplify_arguments, simplify_value
 from toolwire.grammar.tree import EMPTY, Node
-from toolwire.messages.choice import NO_TOOL_TO_CALL, Mode, ToolChoiceLike, read_tool_choice
-from toolwire.messages.tools import Tools, read_tools
+from toolwire.messages.choice import NO_TOOL_TO_CALL, Mode, ToolChoice, ToolChoiceLike, read_tool_choice
+from toolwire.messages.tools import Tool, Tools, read_tools
 
 CACHED_GRAMMARS = 32
 LARGEST_CACHED = 2**17  # In characters of schema. A grammar's size follows from that.
 
 _ANSWER_SUBJECT = "response_schema"
+_TOO_DEEP = f"A schema nests deeper than {DEEPEST_SCHEMA} levels. Write it flatter."
 _encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=dict).encode
 
 
@@ -49,6 +51,7 @@ class _Recipe:
     parallel_calls: bool
     answer_schema: str | None
     token_ids: tuple[tuple[str, int], ...]
+    site: CallSite | None = None  # Where the grammar starts, if that is not the start of the turn.
 
     @property
     def size(self) -> int:
@@ -89,15 +92,44 @@ def build_grammar(
             backend=backend,
             state=state_after(format, prompt),
             declared_names=tuple(name for name in declared if not holds_surrogate(name)),
-            callable_tools=tuple((tool.name, _json_text(tool.parameters, _subject(tool.name))) for tool in allowed),
+            callable_tools=_with_schemas(allowed),
             must_call=choice.mode is Mode.REQUIRED and bool(allowed),
             parallel_calls=parallel_calls,
             answer_schema=None if response_schema is None else _json_text(response_schema, _ANSWER_SUBJECT),
             token_ids=_marker_token_ids(format, tokens) if tokens and backend.needs_token_ids else (),
         )
-        return _build_cached(recipe) if recipe.size <= LARGEST_CACHED else _build(recipe)
+        return _find_or_build(recipe)
     except RecursionError:
-        raise InputError(f"A schema nests deeper than {DEEPEST_SCHEMA} levels. Write it flatter.") from None
+        raise InputError(_TOO_DEEP) from None
+
+
+def build_call_grammar(
+    format: Format,
+    tools: Mapping[str, Tool],
+    site: CallSite,
+    *,
+    syntax: Literal["lark", "xgrammar", "gbnf"],
+    tool_choice: ToolChoice,
+    tokens: Mapping[str, int],
+) -> Grammar:
+    """A grammar for the rest of a turn, from a place where a call must begin. Further calls may follow that one."""
+    backend = BACKENDS[syntax]
+    try:
+        recipe = _Recipe(
+            format=format,
+            backend=backend,
+            state=PromptState.AFTER_REASONING,
+            declared_names=(),  # They matter only to free text.
+            callable_tools=_with_schemas(tool_choice.allowed(tools)),
+            must_call=True,
+            parallel_calls=tool_choice.parallel,
+            answer_schema=None,
+            token_ids=_marker_token_ids(format, tokens) if backend.needs_token_ids else (),
+            site=site,
+        )
+        return _find_or_build(recipe)
+    except RecursionError:
+        raise InputError(_TOO_DEEP) from None
 
 
 def _check_types(syntax: str, prompt: object, response_schema: object, tokens: object) -> None:
@@ -113,6 +145,10 @@ def _check_types(syntax: str, prompt: object, response_schema: object, tokens: o
 
 def _subject(tool_name: str) -> str:
     return f"tool {tool_name!r}"
+
+
+def _with_schemas(tools: Iterable[Tool]) -> tuple[tuple[str, str], ...]:
+    return tuple((tool.name, _json_text(tool.parameters, _subject(tool.name))) for tool in tools)
 
 
 def _json_text(schema: object, subject: str) -> str:
@@ -141,6 +177,10 @@ def _build(recipe: _Recipe) -> Grammar:
 _build_cached = lru_cache(CACHED_GRAMMARS)(_build)
 
 
+def _find_or_build(recipe: _Recipe) -> Grammar:
+    return _build_cached(recipe) if recipe.size <= LARGEST_CACHED else _build(recipe)
+
+
 class _GrammarBuilder:
     def __init__(self, recipe: _Recipe) -> None:
         self._recipe = recipe
@@ -154,7 +194,8 @@ class _GrammarBuilder:
         callable_names = {name for name, _ in recipe.callable_tools}
         forbidden = tuple(name for name in recipe.declared_names if name not in callable_names)
         triggers = call_triggers(recipe.format, recipe.declared_names, forbidden)
-        root = TurnRules(recipe.format, recipe.state, triggers, options).turn()
+        rules = TurnRules(recipe.format, recipe.state, triggers, options)
+        root = rules.rest_of_turn() if recipe.site else rules.turn()
         return Grammar(recipe.backend.print(root, dict(recipe.token_ids)), tuple(self._unenforced))
 
     def _calls(self) -> Node:
@@ -170,7 +211,8 @@ class _GrammarBuilder:
                 self._unenforced.append(
                     f"{_subject(name)}: the key {key!r}, which the format {format.name} cannot carry"
                 )
-        return CallRules(format, tools, self._pool, recipe.backend.compiles).calls(parallel=recipe.parallel_calls)
+        rules = CallRules(format, tools, self._pool, recipe.backend.compiles)
+        return rules.calls(recipe.site or CallSite(), parallel=recipe.parallel_calls)
 
     def _answer(self) -> Node:
         recipe = self._recipe

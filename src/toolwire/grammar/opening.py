@@ -1,4 +1,4 @@
-"""The start of a forced call, to put in the model's mouth where an engine takes no grammar."""
+"""The start of a forced or resampled call, to put in the model's mouth where an engine takes no grammar."""
 
 import os
 
@@ -8,6 +8,7 @@ from toolwire.format.registry import get_format
 from toolwire.format.spec import Format
 from toolwire.format.spelling import write_attribute
 from toolwire.format.state import PromptState, state_after
+from toolwire.grammar.rewind import CallSite
 from toolwire.grammar.rules.bodies import body_rules
 from toolwire.grammar.rules.markers import offered
 from toolwire.messages.choice import NO_TOOL_TO_CALL, Mode, ToolChoiceLike, read_tool_choice
@@ -29,7 +30,7 @@ def forced_opening(
     if not allowed:
         raise InputError(NO_TOOL_TO_CALL)
     name = allowed[0].name if len(allowed) == 1 else None
-    return _closing(format, state_after(format, prompt)) + _start_of_call(format, name)
+    return _closing(format, state_after(format, prompt)) + call_opening(format, CallSite(name))
 
 
 def _closing(format: Format, state: PromptState) -> str:
@@ -49,12 +50,16 @@ def _closing(format: Format, state: PromptState) -> str:
     return text
 
 
-def _start_of_call(format: Format, name: str | None) -> str:
-    syntax = format.calls[0]
-    bracket = "[" if syntax.array else ""
-    spelling = _spelling_to_force(syntax.section.open, name) + bracket + _spelling_to_force(syntax.call.open, name)
-    spelling = spelling.replace("{id}", format.call_id or "call0")
-    known = {"index": "0", "number": "1", "any": ""}
+def call_opening(format: Format, site: CallSite) -> str:
+    """The text that a call at this place is sure to start with."""
+    name = site.name
+    syntax = site.inside or format.calls[0]
+    spelling = _spelling_to_force(syntax.call.open, name)
+    if site.inside is None:
+        bracket = "[" if syntax.array else ""
+        spelling = _spelling_to_force(syntax.section.open, name) + bracket + spelling
+    spelling = spelling.replace("{id}", format.call_id or "call{index}")
+    known = {"index": str(site.position), "number": str(site.position + 1), "any": ""}
     if name is not None:
         known["name"] = write_attribute(syntax.body, name)
 

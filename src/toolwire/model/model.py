@@ -13,10 +13,12 @@ from toolwire.format.registry import FormatLike, get_format
 from toolwire.format.spec import Format
 from toolwire.format.tokens import inner_text, is_markup, marker_text, sure_tokens
 from toolwire.grammar import Grammar, build_grammar
-from toolwire.messages.choice import ToolChoiceLike
+from toolwire.grammar.build import build_call_grammar
+from toolwire.grammar.rewind import CallSite
+from toolwire.messages.choice import ToolChoice, ToolChoiceLike
 from toolwire.messages.message import Message
 from toolwire.messages.reading import read_messages
-from toolwire.messages.tools import Tools, read_tools
+from toolwire.messages.tools import Tool, Tools, read_tools
 from toolwire.model.detect.detection import Detection, FormatSource, detect, given, rendered_first
 from toolwire.model.detect.probes import Prober
 from toolwire.model.files.model_files import AddedToken, ModelFiles, named_templates
@@ -197,6 +199,18 @@ class Model:
             response_schema=response_schema,
             tokens=self._token_ids,
         )
+
+    def call_grammar(
+        self,
+        tools: Mapping[str, Tool],
+        site: CallSite,
+        *,
+        syntax: Literal["lark", "xgrammar", "gbnf"],
+        tool_choice: ToolChoice,
+    ) -> Grammar:
+        """`build_call_grammar` with this model's own markers and tokens."""
+        tokens = self._token_ids
+        return build_call_grammar(self._format, tools, site, syntax=syntax, tool_choice=tool_choice, tokens=tokens)
 
     def __repr__(self) -> str:
         return f"<Model {self.name!r}: {self.format.name} ({self.format_source})>"

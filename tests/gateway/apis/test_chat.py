@@ -32,7 +32,7 @@ def test_a_stream_names_each_call_once_and_counts_them_from_zero(gateway):
         (0, "weather"),
         (1, "weather"),
     ]
-    assert len(calls) > 6
+    assert [each.index for each in calls if each.function.arguments] == [0, 1]
     for name in ("reasoning_content", "reasoning"):
         assert "".join(getattr(delta, name, "") for delta in deltas) == "Both."
     assert answer.text.endswith("data: [DONE]\n\n")

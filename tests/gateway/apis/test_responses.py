@@ -4,7 +4,7 @@ import pytest
 from openai.types.responses import Response, ResponseStreamEvent
 from pydantic import TypeAdapter
 
-from tests.support.gateway import COMMAND, call, gateway_for, think
+from tests.support.gateway import COMMAND, LONG, call, gateway_for, malformed_call, think
 from tests.support.upstream import Reply
 
 EVENT = TypeAdapter(ResponseStreamEvent)
@@ -150,11 +150,20 @@ def test_tools_that_arrive_in_history_can_be_called(gateway):
     assert "now available: mail__send" in gateway.sent["prompt"]
 
 
-def test_a_custom_call_without_text_is_an_error(gateway, stream):
-    gateway.upstream.say(call("apply_patch", lines=[1]))
+@pytest.mark.parametrize(
+    "written",
+    [call("apply_patch", lines=[1]), malformed_call("apply_patch", "input", PATCH + LONG)],
+    ids=["without text", "malformed"],
+)
+def test_a_custom_call_that_cannot_be_passed_on_comes_as_a_call_to_no_tool(gateway, stream, written):
+    gateway.upstream.say(written)
     answer = gateway.post("responses", codex(OPENING, stream=stream))
-    assert answer.error["code"] == "malformed_tool_call"
-    assert "response.output_item.done" not in answer.types
+    (item,) = items_of(answer)
+    assert (answer.finish, item["type"], item["name"]) == ("tool_calls", "function_call", "malformed_tool_call")
+    assert "apply_patch" in item["arguments"] and "custom_tool_call" not in json.dumps(answer.events)
+    result = {"type": "function_call_output", "call_id": item["call_id"], "output": "No such tool."}
+    gateway.upstream.say("Sorry.")
+    assert gateway.post("responses", codex([*OPENING, item, result])).content == "Sorry."
 
 
 def test_no_tools_with_auto_is_a_plain_request(gateway):

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 import openai
 import pytest
 
-from tests.support.gateway import call, gateway_for, question, think
+from tests.support.gateway import LONG, call, gateway_for, question, think
 from tests.support.upstream import Reply
 
 OSLO = call("weather", city="Oslo")
-CUT = call("shell", command="rm -rf build/cache").partition("/cache")[0]
-MALFORMED = '<tool_call>\n{"name": "shell", "arguments": {"command": "echo END" oops}}\n</tool_call>'
+CUT = call("shell", command=f"rm -rf {LONG}/cache").partition("/cache")[0]
 
 
 def channels(*messages):
@@ -56,15 +55,10 @@ SHAPES = {
     "a stop string": Shape("One END two", [("text", "One ")], stop=["END"]),
     "a stop string after a call": Shape(f"E{OSLO}ND END{OSLO}", [("text", "E"), CALLED, ("text", "ND ")], stop=["END"]),
 }
-# A stream has begun such a call by the time that it fails, unless the gateway holds calls until they are whole.
+# A stream has begun such a call by the time that it is cut, unless the gateway holds calls until they are whole.
 DROPPED = {
     "a cut call": Shape(f"Before.{CUT}", [("text", "Before.")], finish="length"),
     "a cut call after a whole one": Shape(f"{OSLO}And.{CUT}", [CALLED, ("text", "And.")], finish="length"),
-    "a malformed call amid text": Shape(f"Before.\n{MALFORMED}\nAfter.", [("text", f"Before.\n{MALFORMED}\nAfter.")]),
-    "a malformed call before a whole one": Shape(f"A{MALFORMED}B{OSLO}", [("text", f"A{MALFORMED}B"), CALLED]),
-    "a stop string in a malformed call": Shape(
-        f"Before.{MALFORMED}", [("text", "Before." + MALFORMED.partition("END")[0])], stop=["END"]
-    ),
 }
 
 

@@ -20,6 +20,7 @@ def run(flags: Namespace) -> None:
         whole_calls=flags.whole_calls,
         workers=flags.workers,
         constrain_auto=flags.constrain_auto,
+        max_resamples=flags.max_resamples,
     )
     serve(settings)
 

@@ -47,6 +47,8 @@ class _SamplingFields(Struct, kw_only=True):
 
 class _Extension(Struct, forbid_unknown_fields=True):
     raw: bool = False
+    repair: bool = True
+    resample: bool = True
 
 
 class CommonFields(_SamplingFields, kw_only=True):
@@ -63,8 +65,8 @@ class CommonFields(_SamplingFields, kw_only=True):
         return {name: value for name, value in values.items() if value is not None}
 
     @property
-    def wants_raw(self) -> bool:
-        return self.toolwire is not None and self.toolwire.raw
+    def extension(self) -> _Extension:
+        return self.toolwire or _Extension()
 
 
 class ContentPart(Struct):

@@ -7,6 +7,7 @@ from toolwire.format.markers import Marker, holes, is_written, present
 from toolwire.format.spec import Format
 from toolwire.format.spelling import write_attribute
 from toolwire.format.syntax import Body, BodyKind, Pair, Syntax
+from toolwire.grammar.rewind import CallSite
 from toolwire.grammar.rules.bodies import body_rules
 from toolwire.grammar.rules.json_values import Compiles
 from toolwire.grammar.rules.literals import COMMA
@@ -25,18 +26,24 @@ class CallRules:
         self._compiles = compiles
         self._arguments: dict[Body | BodyKind, dict[str, Node]] = {}
 
-    def calls(self, *, parallel: bool) -> Node:
-        """One call or more, all in one syntax, from their wrapper's opener to its closer."""
-        return either([self._section(_fold_own_section(syntax), parallel=parallel) for syntax in self._format.calls])
+    def calls(self, site: CallSite, *, parallel: bool) -> Node:
+        """One call or more, all in one syntax, from the site to their wrapper's closer."""
+        syntaxes = (site.inside,) if site.inside else self._format.calls
+        return either([self._section(_fold_own_section(syntax), site, parallel=parallel) for syntax in syntaxes])
 
-    def _section(self, syntax: Syntax, *, parallel: bool) -> Node:
-        inside = self._call(syntax)
+    def _section(self, syntax: Syntax, site: CallSite, *, parallel: bool) -> Node:
+        arguments = self._arguments_in(syntax)
+        any_call = self._call(syntax, arguments)
+        inside = any_call if site.name is None else self._call(syntax, {site.name: arguments[site.name]})
         if parallel:
-            inside = concat(inside, repeat(concat(self._separator(syntax), inside)))
+            inside = concat(inside, repeat(concat(self._separator(syntax), any_call)))
+        closer = spaced(marker_lexeme(syntax.section.close))
+        if site.inside:
+            return concat(inside, concat(INDENT, "]") if syntax.array else EMPTY, closer)
         if syntax.array:
             inside = concat("[", INDENT, inside, INDENT, "]")
         opener = marker_lexeme(syntax.section.open)
-        return concat(opener, GAP if opener else EMPTY, inside, spaced(marker_lexeme(syntax.section.close)))
+        return concat(opener, GAP if opener else EMPTY, inside, closer)
 
     def _separator(self, syntax: Syntax) -> Node:
         if syntax.array:
@@ -46,10 +53,9 @@ class CallRules:
         separator = spaced(marker_lexeme(present(syntax.separator)))
         return concat(separator if is_written(syntax.separator) else optional(separator), GAP)
 
-    def _call(self, syntax: Syntax) -> Node:
+    def _call(self, syntax: Syntax, arguments: Mapping[str, Node]) -> Node:
         """Whatever does not depend on the tool stands outside the choice of tools, so that it is matched once."""
         body = body_rules(syntax)
-        arguments = self._arguments_in(syntax)
         closer_varies = _has_holes(syntax.call.close)
         if body.holds_name and not _has_holes(syntax.call.open) and not closer_varies:
             opener = marker_lexeme(syntax.call.open)

@@ -43,6 +43,10 @@ class TurnRules:
             return self._open_reasoning_before(reply)
         return self._optional_reasoning_before(reply)
 
+    def rest_of_turn(self) -> Node:
+        """From a place where calls begin, whatever came before it."""
+        return concat(GAP, self._options.calls, self._tail)
+
     # Reasoning
 
     def _open_reasoning_before(self, reply: Node) -> Node:

@@ -96,7 +96,9 @@ def read_request(body: Json) -> ApiRequest:
         max_tokens=fields.max_tokens,
         sampling=fields.sampling,
         stop=fields.stop_sequences or (),
-        wants_raw=fields.wants_raw,
+        repair=fields.extension.repair,
+        resample=fields.extension.resample,
+        wants_raw=fields.extension.raw,
         notes=notes,
     )
     return ApiRequest(generation=generation, model=fields.model, stream=bool(fields.stream))

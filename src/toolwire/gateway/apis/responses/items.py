@@ -5,11 +5,11 @@ from abc import ABC, abstractmethod
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
+from toolwire.delivery.handback import stand_in
 from toolwire.gateway.apis.responses.request import ResponsesRequest
 from toolwire.gateway.apis.responses.sealing import seal
 from toolwire.gateway.apis.responses.tools import CallType, ClientTool
 from toolwire.gateway.apis.writing import new_id
-from toolwire.generation.errors import MalformedCall
 from toolwire.generation.result import TurnPart
 from toolwire.json_text import Json
 from toolwire.messages.parts import Content, Reasoning, ToolCall
@@ -38,7 +38,7 @@ class OutputItem(ABC):
 
     def finished(self, part: TurnPart, *, cut: bool) -> Json:
         status = Progress.INCOMPLETE if cut else Progress.COMPLETED
-        return self.started | self._payload(_text_of(part)) | {"status": status}
+        return self.started | self._payload(text_of(part)) | {"status": status}
 
     def opening_events(self) -> list[ItemEvent]:
         return []
@@ -124,12 +124,7 @@ class _CustomCallItem(OutputItem):
         ]
 
     def _payload(self, text: str) -> Json:
-        match json.loads(text):
-            case {"input": str(value)}:
-                return {"input": value}
-            case dict(arguments) if [type(value) for value in arguments.values()] == [str]:  # Under a name of its own.
-                return {"input": arguments.popitem()[1]}
-        raise MalformedCall(f"The model called the custom tool {self.started['name']!r} without its one text argument.")
+        return {"input": _custom_input(text)}
 
 
 class _SearchCallItem(OutputItem):
@@ -158,7 +153,25 @@ def item_for(part: TurnPart, request: ResponsesRequest) -> OutputItem:
             return _CALL_ITEMS[tool.call_type](tool)
 
 
-def _text_of(part: TurnPart) -> str:
+def deliverable(part: TurnPart, request: ResponsesRequest) -> TurnPart:
+    """A custom tool takes any text, so a call to one that lacks its text cannot be passed on as it is."""
+    if not isinstance(part, ToolCall) or request.toolbox.find(part.name).call_type is not CallType.CUSTOM:
+        return part
+    if _custom_input(part.arguments) is not None:
+        return part
+    return stand_in(part.name, request.generation.tools, request.generation.argument_rules)
+
+
+def _custom_input(arguments: str) -> str | None:
+    match json.loads(arguments):
+        case {"input": str(value)}:
+            return value
+        case dict(members) if [type(value) for value in members.values()] == [str]:  # Under a name of its own.
+            return str(members.popitem()[1])
+    return None
+
+
+def text_of(part: TurnPart) -> str:
     return part.arguments if isinstance(part, ToolCall) else part.text
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from toolwire.gateway.apis.openai.reply import cut_mark, error_fields
-from toolwire.gateway.apis.responses.items import ItemEvent, OutputItem, Progress, item_for
+from toolwire.gateway.apis.responses.items import ItemEvent, OutputItem, Progress, deliverable, item_for, text_of
 from toolwire.gateway.apis.responses.request import ResponsesRequest
 from toolwire.gateway.apis.writing import (
     FrameSink,
@@ -43,9 +43,10 @@ class ResponsesReply(Reply):
 
     def whole(self, results: Sequence[GenerationResult]) -> Json:
         (result,) = results
+        parts = [deliverable(part, self._request) for part in result.parts]
         output = [
-            item_for(part, self._request).finished(part, cut=result.last_part_is_cut and part is result.parts[-1])
-            for part in result.parts
+            item_for(part, self._request).finished(part, cut=result.last_part_is_cut and part is parts[-1])
+            for part in parts
         ]
         return self._finished(result, output)
 
@@ -95,9 +96,13 @@ class _ItemSink(FrameSink):
 
     def start_part(self, part: TurnPart) -> None:
         self._item = item_for(part, self._request)
+        self._delta_start = b""
+        if self._item.delta_event:  # Any other item waits for its end, which may show that it must be of another type.
+            self._announce()
+
+    def _announce(self) -> None:
         self._emit_item("response.output_item.added", self._item.started)
         self._emit_events(self._item.opening_events())
-        self._delta_start = b""
         if event := self._item.delta_event:
             frame = event_frame({"type": f"response.{event.name}", **self._place(), **event.fields})
             self._delta_start = frame.removesuffix(b"}\n\n")
@@ -110,6 +115,11 @@ class _ItemSink(FrameSink):
         return b'%b,"delta":%b,"sequence_number":%d}\n\n' % (self._delta_start, encode_json(text), log.sequence_number)
 
     def end_part(self, part: TurnPart, *, cut: bool) -> None:
+        if not self._item.delta_event:
+            part = deliverable(part, self._request)
+            self._item = item_for(part, self._request)
+            self._announce()
+            self.add_text(text_of(part))
         finished = self._item.finished(part, cut=cut)
         self._emit_events(self._item.closing_events(finished))
         self._emit_item("response.output_item.done", finished)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
+from toolwire.delivery.handback import ArgumentRules
 from toolwire.errors import InputError
 from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, checked_choice, thinking_for
 from toolwire.gateway.apis.reading import ApiRequest, CommonFields, Count, convert, ignored_notes, other_fields
@@ -79,7 +80,10 @@ def read_request(body: Json) -> ResponsesRequest:
         template_options=fields.chat_template_kwargs or {},
         max_tokens=fields.max_output_tokens,
         sampling=fields.sampling,
-        wants_raw=fields.wants_raw,
+        repair=fields.extension.repair,
+        resample=fields.extension.resample,
+        argument_rules=ArgumentRules(any_text=True, unchecked=toolbox.not_functions()),
+        wants_raw=fields.extension.raw,
         notes=notes,
     )
     return ResponsesRequest(

@@ -72,6 +72,10 @@ class Toolbox:
         """What the model is offered."""
         return read_tools(list(self._functions.values())) or {}
 
+    def not_functions(self) -> frozenset[str]:
+        """The names of the tools that the model sees as functions, and the client does not."""
+        return frozenset(name for name, tool in self._client_tools.items() if tool.call_type is not CallType.FUNCTION)
+
     def find(self, name: str) -> ClientTool:
         """Models drop the namespace at times, which is harmless while only one tool has that name."""
         if name in self._client_tools:

@@ -1,0 +1,105 @@
+"""One run of the engine and its parser. A turn has one attempt, and one more for each call that is resampled."""
+
+from collections.abc import Sequence
+
+from toolwire.delivery.gate import HOLD
+from toolwire.engines.base import Generation, Outcome
+from toolwire.generation import recipients
+from toolwire.generation.prepare import PreparedRequest
+from toolwire.messages.choice import Mode
+from toolwire.parsing.embedded import EmbeddedParser
+from toolwire.parsing.events import CallEnd, CallStart, Event, FailedCall, Problem
+
+
+class Attempt:
+    """`kept` is the text of the turn up to the call that is resampled. The client has had its events already."""
+
+    def __init__(
+        self, prepared: PreparedRequest, generation: Generation, prefill: str, *, whole_calls: bool, kept: str | None
+    ) -> None:
+        request = prepared.request
+        self.generation = generation
+        self.prefill = prefill
+        self.outcome = Outcome()
+        self.kept = kept or ""
+        self.is_resample = kept is not None
+        self.pieces: list[str] = []  # What follows the kept text.
+        self.failure: FailedCall | None = None  # The first call that could not be read. The attempt ends there.
+        self.is_over = False  # For that reason or another, though the parser would go on.
+        self.problems: list[Problem] = []  # The failure's own.
+
+        self._format = prepared.model.format
+        self._may_call = bool(request.tools) and request.tool_choice.mode is not Mode.NONE
+        self._parallel = request.tool_choice.parallel
+        self.parser = EmbeddedParser(
+            self._format if request.tools else recipients.without_calls(self._format),
+            request.tools,
+            prompt=prepared.prompt,
+            parallel_calls=self._parallel,
+            whole_calls=whole_calls,
+            hold=HOLD,
+            # Recovery would take an answer in JSON for a call.
+            repair=request.repair and self._may_call and request.response_schema is None,
+            failed_calls=self._may_call,
+        )
+        self.complete_calls = 0  # Those that the parser has read, from the start of the turn.
+        self._calls_to_skip: int | None = None  # In a resample, until its own call starts.
+
+    def replay(self, calls: int) -> None:
+        """Brings the parser to the end of the kept text, which holds this many complete calls."""
+        self._calls_to_skip = calls
+        self.filter(self.parser.feed(self.kept))
+
+    def text(self) -> str:
+        return self.kept + "".join(self.pieces)
+
+    def finish(self) -> Sequence[Event]:
+        ran_out = self.outcome.finish == "length" and not self.parser.done
+        return self.filter(self.parser.finish("length" if ran_out else "stop"), cut=ran_out)
+
+    def filter(self, events: Sequence[Event], *, cut: bool = False) -> list[Event]:
+        """The events that are new to the client, up to a failed call."""
+        passed: list[Event] = []
+        for event in events:
+            if self.is_over:
+                break
+            if type(event) is FailedCall:
+                return self._fail(event, passed)
+            if type(event) is CallEnd and event.status == "complete":
+                self.complete_calls += 1
+            if self._is_replayed(event):
+                continue
+            if type(event) is Problem and event.code == "unknown_recipient":
+                passed += self._redirect(event, cut=cut)
+            else:
+                passed.append(event)
+        return passed
+
+    def _is_replayed(self, event: Event) -> bool:
+        """A parser may decide about kept text only once more has come, so this goes by calls and not by pieces."""
+        if type(event) is Problem:
+            return event.offset < len(self.kept)
+        if type(event) is CallStart and self.complete_calls == self._calls_to_skip:
+            self._calls_to_skip = None
+        return self._calls_to_skip is not None
+
+    def _fail(self, failure: FailedCall, before: list[Event]) -> list[Event]:
+        self.failure = failure
+        self.is_over = True
+        others = []
+        for event in before:
+            if type(event) is Problem and event.code == "malformed_call" and event.offset >= failure.offset:
+                # The parser's own words say that the text became content.
+                message = f"The call could not be read. {failure.reason}"
+                self.problems.append(Problem(event.code, message, event.raw, event.offset))
+            else:
+                others.append(event)
+        return others
+
+    def _redirect(self, dropped: Problem, *, cut: bool) -> list[Event]:
+        if not self._may_call:
+            return recipients.as_text(dropped, self._format)
+        if cut:
+            return [dropped]
+        self.is_over = not self._parallel
+        return recipients.as_call(dropped, self._format)
