@@ -6,14 +6,14 @@ import jiter
 import pytest
 from langchain_core.utils.json import parse_partial_json
 
-from toolwire.delivery.handback import STAND_IN, ArgumentRules, can_be_spoiled, spoiling, stand_in
+from toolwire.delivery.handback import STAND_IN, ArgumentRules, Carrier, can_be_spoiled, spoiling, stand_in
 from toolwire.messages.tools import Tool
 
 WRITE = Tool("write", "", {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]})
 VALUES = {"text": 'a "b" \\ é😀\n', "n": [-1.5e-30, True, False, None, [], {}], "in": {"k": [{"q": "e"}], "r": 10}}
 ARGUMENTS = [json.dumps(VALUES | {"path": "a"}), json.dumps({"path": "a"} | VALUES, separators=(",", ":"))]
 AS_OBJECT = ArgumentRules()
-AS_TEXT = ArgumentRules(any_text=True)
+AS_TEXT = ArgumentRules(Carrier.TEXT)
 
 
 def beginnings(text):
@@ -24,7 +24,7 @@ def beginnings(text):
 def test_a_client_that_completes_json_finds_no_value_that_it_could_use(arguments):
     for sent in beginnings(arguments):
         spoiled = sent + spoiling(sent, WRITE, AS_OBJECT)
-        completed = json.loads(spoiled + "}")
+        completed = json.loads(sent + spoiling(sent, WRITE, ArgumentRules(Carrier.OBJECT)))
         assert jiter.from_json(spoiled.encode(), partial_mode=True) == completed
         assert "not run" in completed.pop(STAND_IN) and completed["path"] == {"malformed": True}
         assert [value for value in completed.values() if value not in (None, {"malformed": True})] == []

@@ -67,6 +67,12 @@ def test_a_cut_call_is_refused(format, template, text):
     assert as_the_server_reads(tokenizer_for(format, template), text, SAVE) == ("", [])
 
 
+def test_a_malformed_call_is_handed_back_as_a_call_to_no_tool():
+    text = '<tool_call>\n{"name": "save", "arguments": {"body": "a", "body": "b" oops}}\n</tool_call>'
+    content, [call] = as_the_server_reads(tokenizer_for("hermes", "qwen3"), text, SAVE)
+    assert (content, call["name"]) == ("", "malformed_tool_call")
+
+
 def test_a_call_that_lacks_a_required_argument_may_have_been_cut_and_is_refused():
     _, _, parse_tool_call = tool_parser(tokenizer_for("glm", "glm5"))
     with pytest.raises(ValueError, match="harbour"):

@@ -9,11 +9,14 @@ from tests.support.cases import CASES
 from tests.support.replies import ASK, OBAN, STEPS, TIDES, case_named
 from tests.support.vocabulary import tokenizer_for
 from toolwire import Model
+from toolwire.delivery.gate import MAX_REPEATS
+from toolwire.delivery.handback import STAND_IN
 from toolwire.format.catalog import FORMATS
 from toolwire.format.writer import write_turn
 from toolwire.messages.parts import ToolCall
 
 HERMES_CALL = '<tool_call>\n{"name": "tide_table", "arguments": {"harbour": "Oban"}}\n</tool_call>'
+MALFORMED = HERMES_CALL.replace('"Oban"', '"Oban", "harbour": "Wick" oops')
 OLMO_CALL = '<function_calls>tide_table(harbour="Oban")</function_calls>'
 GLM_CALL = "<tool_call>tide_table<arg_key>harbour</arg_key><arg_value>Oban</arg_value></tool_call>"
 streamed_or_not = pytest.mark.parametrize("step", [1, None])
@@ -128,11 +131,39 @@ class PluginBehaviour:
     def test_a_stop_token_inside_a_string_is_not_content(self, step):
         text = HERMES_CALL.partition("an")[0]
         reply = self.chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, step=step)
-        assert reply.calls == []
+        assert [call["name"] for call in reply.calls] == [STAND_IN]
         assert "<|im_end|>" not in reply.content + str(reply.raw_calls)
 
-    def test_arguments_stream(self):
-        reply = self.chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL.replace("Oban", "Oban " * 20), tools=TIDES)
+    @streamed_or_not
+    def test_a_malformed_call_is_handed_back_as_a_call_to_no_tool(self, step, caplog):
+        tokenizer = tokenizer_for("hermes", "qwen3")
+        reply = self.chat(tokenizer, f"On it.{MALFORMED}\n{HERMES_CALL}", tools=TIDES, step=step)
+        handed_back, later = reply.calls
+        assert (reply.content, handed_back["name"], [later]) == ("On it.", STAND_IN, OBAN)
+        assert "tide_table" in handed_back["arguments"]["error"] and "handed_back_call" in caplog.text
+        assert self.chat(tokenizer, "Sorry.", tools=TIDES, messages=[*ASK, *reply.as_history()]).content == "Sorry."
+
+    def test_a_malformed_call_that_has_begun_to_stream_ends_with_arguments_that_break_its_schema(self):
+        tokenizer = tokenizer_for("hermes", "qwen3")
+        reply = self.chat(tokenizer, MALFORMED.replace("Oban", "Oban " * 300), tools=TIDES, step=7)
+        (call,) = reply.calls
+        assert (reply.finish_reason, call["arguments"]["harbour"]) == ("tool_calls", {"malformed": True})
+        assert self.chat(tokenizer, "Sorry.", tools=TIDES, messages=[*ASK, *reply.as_history()]).content == "Sorry."
+
+    @streamed_or_not
+    def test_a_run_of_identical_calls_is_cut_off(self, step, caplog):
+        reply = self.chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL * 12 + "Done.", tools=TIDES, step=step)
+        assert (reply.calls, reply.content) == (OBAN * MAX_REPEATS, "") and "repeated_call" in caplog.text
+
+    @streamed_or_not
+    def test_an_answer_in_json_that_looks_like_a_call_stays_the_answer(self, step):
+        text = '{"name": "tide_table", "arguments": {"harbour": "Oban"}}'
+        shape = {"type": "json_schema", "json_schema": {"name": "any", "schema": {"type": "object"}}}
+        reply = self.chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, response_format=shape, step=step)
+        assert (reply.content, reply.raw_calls) == (text, [])
+
+    def test_long_arguments_stream(self):
+        reply = self.chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL.replace("Oban", "Oban " * 300), tools=TIDES)
         assert sum(bool(delta.get("tool_calls")) for delta in reply.deltas) > 20
         assert reply.finish_reason == "tool_calls"
 

@@ -6,6 +6,7 @@ back*: it goes out as an ordinary call that cannot be run, the agent tells the m
 Some clients complete broken JSON, and some read it as no arguments at all. Arguments that do not parse are therefore
 not enough. A handed-back call either names no tool, or lacks a usable value for an argument that its tool requires.
 
+    problems     the codes of what is reported from here on
     open_json    closing the beginning of a JSON object
     handback     how a call that cannot be run is spelled
     gate         `CallGate`: holds the calls that could not be spoiled later, hands back, and ends a run of repeats

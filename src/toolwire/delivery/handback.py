@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from toolwire.delivery.open_json import read_open_object
 from toolwire.messages.parts import ToolCall
@@ -15,11 +16,23 @@ _UNUSABLE = '{"malformed": true}'  # No client converts an object to another typ
 _ADVICE = "was malformed and was not run. Write it again."
 
 
+class Carrier(Enum):
+    """How a call's arguments reach the client."""
+
+    TEXT = auto()  # As text, which need not be JSON.
+    OPEN_OBJECT = auto()  # As JSON that is parsed while it grows. A stream need not close it.
+    OBJECT = auto()  # As JSON that must parse in the end, or the server would refuse it in the next request's history.
+    EVENTS = auto()  # As a parser's events, whose last says whether the call may be run. Nothing needs spoiling.
+
+
+_LAST_WORDS = {Carrier.TEXT: " ]", Carrier.OPEN_OBJECT: "", Carrier.OBJECT: "}"}
+
+
 @dataclass(frozen=True, slots=True)
 class ArgumentRules:
     """What an API allows a call's arguments to be."""
 
-    any_text: bool = False  # They travel as text, which need not be JSON.
+    carrier: Carrier = Carrier.OPEN_OBJECT
     unchecked: frozenset[str] = frozenset()  # The tools whose input no client checks, such as free text.
 
 
@@ -38,7 +51,7 @@ def stand_in(name: str, tools: Mapping[str, Tool], rules: ArgumentRules) -> Tool
     while unknown in tools:
         unknown += "_"
     advice = f"The call to {name} {_ADVICE}" if name in tools else f"The call {_ADVICE}"
-    if not rules.any_text:
+    if rules.carrier is not Carrier.TEXT:
         return ToolCall("", unknown, json.dumps({"error": advice}))
     # The tool's own name is the better one, since some agents exit at a name that they do not know.
     # LangChain completes JSON by itself, and gives up only at brackets that do not match.
@@ -46,7 +59,7 @@ def stand_in(name: str, tools: Mapping[str, Tool], rules: ArgumentRules) -> Tool
 
 
 def spoiling(sent: str, tool: Tool, rules: ArgumentRules) -> str:
-    """What to add to arguments of which `sent` has gone out. They never get their last brace.
+    """What to add to arguments of which `sent` has gone out.
 
     A client that completes them takes the last value of a repeated key, so each key comes again with an unusable one.
     """
@@ -54,4 +67,4 @@ def spoiling(sent: str, tool: Tool, rules: ArgumentRules) -> str:
     keys = dict.fromkeys([*begun.keys, *sorted(ValueSchema(tool.parameters).required)])
     members = [f"{json.dumps(key)}: {_UNUSABLE}" for key in keys]
     ending = begun.to_next_member + ", ".join([*members, f'"{STAND_IN}": "The call {_ADVICE}"'])
-    return ending + " ]" if rules.any_text else ending
+    return ending + _LAST_WORDS[rules.carrier]

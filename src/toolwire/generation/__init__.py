@@ -14,7 +14,6 @@ again, and only what follows it reaches the later stages, which last for the who
 or no resample brings it, the gate from `delivery` hands it back, and the turn ends.
 
     errors, request, result    what goes in, and what comes out
-    problems                   the codes of what the loop itself reports
     nesting, schemas           checking JSON against a client's schema, in bounded time
     constraints, stops         the two filters on the parser's events
     prompt, prepare            from a request to what the engine is asked

@@ -5,12 +5,12 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 
 from toolwire.delivery.gate import CallGate
+from toolwire.delivery.problems import delivery_problem
 from toolwire.engines.errors import ContextOverflow, EngineError
 from toolwire.generation.accumulator import Accumulator
 from toolwire.generation.attempt import Attempt
 from toolwire.generation.constraints import ConstraintChecker
 from toolwire.generation.prepare import ESTIMATED, PreparedRequest
-from toolwire.generation.problems import loop_problem
 from toolwire.generation.resample import Spent, plan_resample
 from toolwire.generation.result import GenerationResult, Usage
 from toolwire.generation.sink import PartSink
@@ -87,7 +87,7 @@ class GenerationLoop:
     async def _run_attempt(self, attempt: Attempt) -> None:
         async with aclosing(self._prepared.engine.generate(attempt.generation, attempt.outcome)) as stream:
             await self._read(attempt, stream)
-        if self._gate.repeated is None:  # Otherwise the parser would find fault with a turn that we cut ourselves.
+        if not self._gate.is_shut:  # Otherwise the parser would find fault with a turn that we cut ourselves.
             await self._deliver(self._filter(attempt.finish()))
         if not self._was_ended():
             self._problems += attempt.problems
@@ -134,7 +134,7 @@ class GenerationLoop:
 
     def _was_ended(self) -> bool:
         """Whether a stop string or a run of identical calls has ended the turn, whatever the model wrote after it."""
-        return self._gate.repeated is not None or (self._stops is not None and self._stops.matched is not None)
+        return self._gate.is_shut or (self._stops is not None and self._stops.matched is not None)
 
     async def _stop(self, attempt: Attempt, stream: AsyncIterator[str]) -> None:
         """If the model ended its turn, the engine is about to stop too, and only its usage is at stake."""
@@ -151,7 +151,7 @@ class GenerationLoop:
         failed = self._attempts[0]
         failure = failed.failure
         while failure and self._may_resample():
-            self._problems.append(loop_problem("resampled_call", failure.raw, failure.offset))
+            self._problems.append(delivery_problem("resampled_call", failure.raw, failure.offset))
             started = self._gate.started
             attempt = await self._rewind(failed, failure)
             try:
@@ -189,9 +189,6 @@ class GenerationLoop:
             await self._deliver(self._check(self._stops.release()))
         if failure:
             await self._deliver(self._check([failure]))
-            self._problems.append(loop_problem("handed_back_call", failure.raw, failure.offset))
-        if repeated := self._gate.repeated:
-            self._problems.append(loop_problem("repeated_call", repeated.arguments))
         self._finish_reason = "tool_calls" if failure else self._find_finish_reason()
         cut = self._finish_reason == "length"
         if self._checker:
@@ -224,8 +221,12 @@ class GenerationLoop:
         return self._checker.filter(events) if self._checker else events
 
     async def _deliver(self, events: Sequence[Event]) -> None:
-        for event in self._gate.filter(events):
-            self._accumulator.add(event)
+        """The parser's problems are recorded by now, so any that leaves the gate is the gate's own."""
+        for event in self._gate.filter([event for event in events if type(event) is not Problem]):
+            if type(event) is Problem:
+                self._problems.append(event)
+            else:
+                self._accumulator.add(event)
         await self._flush()
 
     async def _flush(self) -> None:

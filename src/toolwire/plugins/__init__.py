@@ -7,8 +7,12 @@ There are two kinds of host. transformers and mlx-lm give token ids and let us s
 `TokenParser`. vLLM and SGLang give text to two stages, for reasoning and then for calls, and never say why it ended.
 Each stage that reads gets a `Relay`, which takes an output for cut unless a stop token ends it.
 
+Calls pass the same gate as in the gateway, so one that cannot be read is handed back and a run of repeats is cut off.
+No plugin resamples, since the engine runs the generation.
+
     detection          the model behind a tokenizer, detected once and kept
     relay              one output's way through a parser inside a server; problems to the log; ids for the history
+    gated              the same for token ids, where the caller sees the events and the turn themselves
     transformers, mlx  the hosts that give ids
     vllm/, sglang/     the servers, each with a `register` that its entry point names
 """

@@ -1,21 +1,23 @@
 """For mlx-lm and exo: the three values that their tool parsing takes, and a stream of events that stops by itself."""
 
 import json
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from types import EllipsisType
 from typing import Any, NamedTuple
 
+from toolwire.delivery.gate import CallGate, complete_calls
+from toolwire.delivery.handback import ArgumentRules, Carrier
 from toolwire.errors import FormatError
 from toolwire.format.markers import stem, written_text
 from toolwire.format.spec import Format
 from toolwire.format.syntax import TaggedBody
 from toolwire.messages.tools import Tool, Tools, read_tools
-from toolwire.parsing.events import Event, Turn
-from toolwire.parsing.parser import parse
-from toolwire.parsing.tokens import TokenParser
+from toolwire.parsing.embedded import EmbeddedParser
+from toolwire.parsing.events import Event, FailedCall, Problem, Turn
 from toolwire.parsing.values.schema import ValueSchema
 from toolwire.plugins.detection import FormatChoice, detect_model
+from toolwire.plugins.gated import GatedTokenParser
 from toolwire.plugins.relay import history_id, report
 
 __all__ = ["TurnStream", "stream_turn", "tool_parser"]
@@ -56,10 +58,15 @@ class _CallsBetweenMarkers:
 
     def parse(self, text: str, tools: Tools | EllipsisType = ...) -> list[dict[str, Any]]:
         declared = self._tools_of_text(text) if tools is ... else read_tools(tools or None)
-        turn = self._turn(text, declared)
-        report(turn.problems)
-        codes = {problem.code for problem in turn.problems}
-        if not turn.tool_calls or "missing_closer" in codes:
+        events = self._events(self.start + text + self.end, declared)
+        # Without the marker that we supply, a call that was merely cut does not fail.
+        if _has_failed(events) and not _has_failed(self._events(self.start + text, declared)):
+            events = [event for event in events if not isinstance(event, FailedCall)]
+        events = CallGate(declared or {}, ArgumentRules(Carrier.OBJECT)).filter(events)
+        report(events)
+        made = complete_calls(events)
+        codes = {event.code for event in events if isinstance(event, Problem)}
+        if not made or "missing_closer" in codes:
             raise ValueError(f"No complete {self._format.name} call ({', '.join(sorted(codes)) or 'only text'}).")
         calls: list[dict[str, Any]] = [
             {
@@ -67,19 +74,25 @@ class _CallsBetweenMarkers:
                 "name": call.name,
                 "arguments": json.loads(call.arguments),
             }
-            for position, call in enumerate(turn.tool_calls)
+            for position, call in enumerate(made)
         ]
         if self._end_is_only_closer and declared and (tool := declared.get(calls[-1]["name"])):
             _require_arguments(tool, calls[-1]["arguments"])
         return calls
 
-    def _turn(self, text: str, tools: Tools) -> Turn:
-        return parse(self.start + text + self.end, self._format, tools, finish="length")
+    def _events(self, text: str, tools: Mapping[str, Tool] | None) -> list[Event]:
+        parser = EmbeddedParser(self._format, tools, whole_calls=True, failed_calls=True)
+        return [*parser.feed(text), *parser.finish("length")]
 
     def _tools_of_text(self, text: str) -> dict[str, Tool] | None:
         """exo gives no tools. It turns text into its schemas' types afterwards, but never a number back into text."""
-        tools = [{"name": call.name, "parameters": _ALL_TEXT} for call in self._turn(text, None).tool_calls]
+        calls = complete_calls(self._events(self.start + text + self.end, None))
+        tools = [{"name": call.name, "parameters": _ALL_TEXT} for call in calls]
         return read_tools(tools or None)
+
+
+def _has_failed(events: Sequence[Event]) -> bool:
+    return any(isinstance(event, FailedCall) for event in events)
 
 
 def _require_arguments(tool: Tool, arguments: dict[str, Any]) -> None:
@@ -91,7 +104,7 @@ def _require_arguments(tool: Tool, arguments: dict[str, Any]) -> None:
 class TurnStream:
     """An iterator of events. At its end, `turn` is the turn, and `response` is mlx-lm's last, with its counts."""
 
-    def __init__(self, parser: TokenParser, responses: Generator[Any, None, None]) -> None:
+    def __init__(self, parser: GatedTokenParser, responses: Generator[Any, None, None]) -> None:
         self.response: Any = None
         self._parser = parser
         self._events = self._run(responses)
@@ -130,7 +143,8 @@ def stream_turn(
     # A rendered prompt has its special tokens already.
     ids = tokenizer.encode(prompt, add_special_tokens=False) if isinstance(prompt, str) else list(map(int, prompt))
     stop_ids = getattr(tokenizer, "eos_token_ids", None)
-    parser = known.token_parser(
+    parser = GatedTokenParser(
+        known,
         tools,
         known.prompt_tail(ids),
         stop_ids if isinstance(stop_ids, set) else (),

@@ -4,11 +4,15 @@ import logging
 import re
 import secrets
 import string
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
+from toolwire.delivery import problems as delivery_problems
+from toolwire.delivery.gate import HOLD, CallGate
+from toolwire.delivery.handback import ArgumentRules, Carrier
 from toolwire.format.ids import native_id
 from toolwire.format.spec import Format
-from toolwire.messages.tools import Tools
+from toolwire.messages.tools import Tool, Tools
 from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import Event, Problem
 from toolwire.parsing.problems import CODES, REPAIRS
@@ -16,12 +20,16 @@ from toolwire.plugins.detection import PluginModel
 
 logger = logging.getLogger("toolwire")
 
+_MEANINGS = CODES | delivery_problems.CODES
+
 
 class Relay:
     """The only evidence of a natural stop is a stop token at the very end. Without one, the output counts as cut."""
 
-    def __init__(self, model: PluginModel, tools: Tools, *, calls: bool = True, prompt: str = "") -> None:
-        self.parser = EmbeddedParser(model.format if calls else model.prose, tools, prompt=prompt)
+    def __init__(
+        self, model: PluginModel, tools: Tools, *, calls: bool = True, prompt: str = "", **options: Any
+    ) -> None:
+        self.parser = EmbeddedParser(model.format if calls else model.prose, tools, prompt=prompt, **options)
         self._last_words = model.last_words
         self._last_characters = {word[-1:] for word in model.last_words}
         self._held = ""  # Kept from the parser, which would read a stop token inside an unclosed string as data.
@@ -47,11 +55,25 @@ class Relay:
         return output[start:].lstrip("\n") if start else output
 
 
-def report(problems: Iterable[Problem]) -> None:
-    """No engine has a field for problems, so they go to its log, without the model's text."""
-    for problem in problems:
+class GatedRelay(Relay):
+    """For the stage whose calls go to the client. With no tools there is no agent to hand a call back to."""
+
+    def __init__(self, model: PluginModel, tools: Mapping[str, Tool] | None, **options: Any) -> None:
+        super().__init__(model, tools, hold=HOLD, failed_calls=bool(tools), **options)
+        self._gate = CallGate(tools or {}, ArgumentRules(Carrier.OBJECT))
+
+    def feed(self, text: str) -> Sequence[Event]:
+        return self._gate.filter(super().feed(text))
+
+    def finish(self) -> Sequence[Event]:
+        return self._gate.filter(super().finish())
+
+
+def report(events: Iterable[Event]) -> None:
+    """No engine has a field for problems, so those among the events go to its log, without the model's text."""
+    for problem in (event for event in events if isinstance(event, Problem)):
         level = logging.INFO if problem.code in REPAIRS else logging.WARNING
-        logger.log(level, "%s: %s", problem.code, CODES[problem.code])
+        logger.log(level, "%s: %s", problem.code, _MEANINGS[problem.code])
 
 
 def history_id(format: Format, name: str, position: int, written: str = "") -> str:

@@ -16,8 +16,8 @@ from toolwire.messages.choice import ToolChoiceLike
 from toolwire.messages.tools import Tools, read_tools
 from toolwire.model.template.sentinels import ASK
 from toolwire.parsing.events import Event, Turn
-from toolwire.parsing.tokens import TokenParser
 from toolwire.plugins.detection import FormatChoice, detect_model
+from toolwire.plugins.gated import GatedTokenParser
 
 if TYPE_CHECKING:
     from llguidance import LLTokenizer
@@ -84,8 +84,8 @@ class TurnCriteria(StoppingCriteria):
             parser.finish("stop" if parser.done else "length")
         return [parser.turn for parser in self._parsers]
 
-    def _parser(self, row: int) -> TokenParser:
-        return self._model.token_parser(self._tools, self._prompts[row], **self._options)
+    def _parser(self, row: int) -> GatedTokenParser:
+        return GatedTokenParser(self._model, self._tools, self._prompts[row], **self._options)
 
 
 class EventStreamer(BaseStreamer):
@@ -95,7 +95,7 @@ class EventStreamer(BaseStreamer):
         self._model = detect_model(tokenizer, format)
         self._tools = read_tools(tools)
         self._options = options
-        self._parser: TokenParser | None = None
+        self._parser: GatedTokenParser | None = None
         self._queue: SimpleQueue[Sequence[Event] | None] = SimpleQueue()
 
     @property
@@ -110,7 +110,7 @@ class EventStreamer(BaseStreamer):
             raise InputError("EventStreamer follows one row. For a batch, use TurnCriteria.turns.")
         else:  # The prompt comes first.
             prompt = self._model.prompt_tail(value.flatten().tolist())
-            self._parser = self._model.token_parser(self._tools, prompt, **self._options)
+            self._parser = GatedTokenParser(self._model, self._tools, prompt, **self._options)
 
     def end(self) -> None:
         if self._parser is not None:

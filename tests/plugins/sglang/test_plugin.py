@@ -29,9 +29,10 @@ def test_with_stops_of_its_own_a_request_shows_no_natural_stop():
     assert chat(tokenizer, text, tools=TIDES, stop=["never written"]).calls == []
 
 
-def test_a_call_that_broke_while_it_streamed_is_not_announced_as_one():
-    reply = chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL.partition("an")[0], tools=TIDES)
-    assert (reply.calls, reply.finish_reason) == ([], "stop")
+def test_a_call_that_was_cut_while_it_streamed_is_not_announced_as_one():
+    text = HERMES_CALL.partition("Oban")[0] + "Oban " * 300
+    reply = chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, stop=["never written"], step=7)
+    assert (len(reply.raw_calls), reply.calls, reply.finish_reason) == (1, [], "stop")
 
 
 def test_reasoning_comes_in_one_piece_if_the_request_asks():

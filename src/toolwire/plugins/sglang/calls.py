@@ -7,13 +7,14 @@ from sglang.srt.function_call.base_format_detector import BaseFormatDetector
 from sglang.srt.function_call.core_types import StreamingParseResult, ToolCallItem
 from xgrammar import StructuralTag
 
+from toolwire.delivery.gate import complete_calls
 from toolwire.errors import InputError
 from toolwire.grammar import build_grammar
 from toolwire.messages.parts import Content, Reasoning
 from toolwire.messages.tools import Tool, read_tools
 from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem
 from toolwire.plugins.detection import detect_model
-from toolwire.plugins.relay import Relay, report
+from toolwire.plugins.relay import GatedRelay, report
 
 
 def offered_tools(tools: Any) -> dict[str, Tool] | None:
@@ -24,7 +25,7 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
     def __init__(self, tokenizer: Any = None) -> None:
         super().__init__()
         self._model = detect_model(tokenizer)
-        self._relay: Relay | None = None
+        self._relay: GatedRelay | None = None
         self._in_reasoning = False
         # While a streamed call is listed here, SGLang does not give `tool_calls` as the finish reason.
         self.incomplete_tool_call_indices: set[int] = set()
@@ -34,16 +35,17 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
         return True
 
     def detect_and_parse(self, text: str, tools: Any) -> StreamingParseResult:
-        relay = Relay(self._model, offered_tools(tools))
-        segments = self._segments([*relay.feed(text), *relay.finish()], last=True)
+        relay = GatedRelay(self._model, offered_tools(tools), whole_calls=True)
+        events = [*relay.feed(text), *relay.finish()]
+        segments = self._segments(events, last=True)
         calls = [
             ToolCallItem(tool_index=index, name=call.name, parameters=call.arguments)
-            for index, call in enumerate(relay.parser.turn.tool_calls)
+            for index, call in enumerate(complete_calls(events))
         ]
         return StreamingParseResult(normal_text=_joined(segments).normal_text, calls=calls)
 
     def parse_streaming_segments(self, new_text: str, tools: Any) -> list[StreamingParseResult]:
-        self._relay = self._relay or Relay(self._model, offered_tools(tools))
+        self._relay = self._relay or GatedRelay(self._model, offered_tools(tools))
         return self._segments(self._relay.feed(new_text))
 
     def finish_streaming_segments(self, tools: Any) -> list[StreamingParseResult]:

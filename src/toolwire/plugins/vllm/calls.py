@@ -9,11 +9,13 @@ from vllm.parser.utils import count_history_tool_calls
 from vllm.sampling_params import StructuredOutputsParams
 from vllm.tool_parsers import ToolParser
 
+from toolwire.delivery.gate import complete_calls
 from toolwire.errors import ToolwireError
 from toolwire.grammar import build_grammar
+from toolwire.messages.parts import Content
 from toolwire.plugins.detection import detect_model
-from toolwire.plugins.relay import Relay, history_id, report
-from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tools
+from toolwire.plugins.relay import history_id, report
+from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tools, relay_for
 
 
 class ToolwireToolParser(ToolParser):  # type: ignore[misc]
@@ -60,20 +62,18 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
 
     def extract_tool_calls(self, model_output: str, request: Any) -> ExtractedToolCallInformation:
         tools = offered_tools(request)
-        relay = Relay(self._model, tools, calls=bool(tools))
-        relay.feed(model_output)
-        relay.finish()
-        turn = relay.parser.turn
-        report(turn.problems)
+        relay = relay_for(self._model, request, whole_calls=True)
+        events = [*relay.feed(model_output), *relay.finish()]
+        report(events)
         calls = [
             ToolCall(
                 id=history_id(self._model.format, call.name, position, call.id),
                 function=FunctionCall(name=call.name, arguments=call.arguments),
             )
-            for position, call in enumerate(turn.tool_calls, count_history_tool_calls(request) if tools else 0)
+            for position, call in enumerate(complete_calls(events), count_history_tool_calls(request) if tools else 0)
         ]
-        content = turn.content
-        if turn.reasoning and not self._model.format.routed:
+        content = "".join(event.text for event in events if isinstance(event, Content))
+        if relay.parser.turn.reasoning and not self._model.format.routed:
             # No reasoning parser took this off, and there is no field for it here, so it stays as it was written.
             content = model_output[: relay.parser.answer_offset] + content
         return ExtractedToolCallInformation(tools_called=bool(calls), tool_calls=calls, content=content or None)

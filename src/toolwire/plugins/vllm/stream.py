@@ -11,7 +11,7 @@ from toolwire.messages.parts import Content, Reasoning
 from toolwire.messages.tools import Tool, read_tools
 from toolwire.parsing.events import Arguments, CallStart, Event, Problem
 from toolwire.plugins.detection import PluginModel
-from toolwire.plugins.relay import Relay, history_id, report
+from toolwire.plugins.relay import GatedRelay, history_id, report
 
 
 def offered_tools(request: Any) -> dict[str, Tool]:
@@ -26,14 +26,24 @@ def keep_markers(request: Any) -> None:
     request.spaces_between_special_tokens = False
 
 
+def relay_for(model: PluginModel, request: Any, **options: Any) -> GatedRelay:
+    tools = offered_tools(request)
+    # Recovery would take an answer in JSON for a call.
+    return GatedRelay(model, tools, calls=bool(tools), repair=not _wants_json(request), **options)
+
+
+def _wants_json(request: Any) -> bool:
+    answer = getattr(request, "response_format", None) or getattr(getattr(request, "text", None), "format", None)
+    return getattr(answer, "type", None) in ("json_object", "json_schema")
+
+
 class DeltaStream:
     """Without a request, nothing is read as a call."""
 
     def __init__(self, model: PluginModel, request: Any = None, prompt: str = "") -> None:
-        tools = offered_tools(request)
         self._model = model
-        self._relay = Relay(model, tools, calls=bool(tools), prompt=prompt)
-        self._earlier_calls = count_history_tool_calls(request) if tools else 0
+        self._relay = relay_for(model, request, prompt=prompt)
+        self._earlier_calls = count_history_tool_calls(request) if offered_tools(request) else 0
         self._withheld = ""
 
     def feed(self, text: str, ids: Sequence[int]) -> DeltaMessage | None:

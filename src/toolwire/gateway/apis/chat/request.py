@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
-from toolwire.delivery.handback import ArgumentRules
+from toolwire.delivery.handback import ArgumentRules, Carrier
 from toolwire.errors import InputError
 from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, checked_choice, thinking_for
 from toolwire.gateway.apis.reading import (
@@ -124,7 +124,7 @@ def read_request(body: Json) -> ChatRequest:
         stop=[fields.stop] if isinstance(fields.stop, str) else fields.stop or (),
         repair=fields.extension.repair,
         resample=fields.extension.resample,
-        argument_rules=ArgumentRules(any_text=True),
+        argument_rules=ArgumentRules(Carrier.TEXT),
         wants_raw=fields.extension.raw,
         notes=ignored_notes(name for name, value in others.items() if name in _IGNORED and value != _IGNORED[name]),
     )

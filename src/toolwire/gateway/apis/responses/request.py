@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from msgspec import Struct
 
-from toolwire.delivery.handback import ArgumentRules
+from toolwire.delivery.handback import ArgumentRules, Carrier
 from toolwire.errors import InputError
 from toolwire.gateway.apis.openai.request import LABELS, ResponseFormat, checked_choice, thinking_for
 from toolwire.gateway.apis.reading import ApiRequest, CommonFields, Count, convert, ignored_notes, other_fields
@@ -82,7 +82,7 @@ def read_request(body: Json) -> ResponsesRequest:
         sampling=fields.sampling,
         repair=fields.extension.repair,
         resample=fields.extension.resample,
-        argument_rules=ArgumentRules(any_text=True, unchecked=toolbox.not_functions()),
+        argument_rules=ArgumentRules(Carrier.TEXT, unchecked=toolbox.not_functions()),
         wants_raw=fields.extension.raw,
         notes=notes,
     )
