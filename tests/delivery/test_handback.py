@@ -6,7 +6,10 @@ import jiter
 import pytest
 from langchain_core.utils.json import parse_partial_json
 
+from tests.support.templates import trl_templates
+from toolwire import Model, ToolCall
 from toolwire.delivery.handback import STAND_IN, ArgumentRules, Carrier, can_be_spoiled, spoiling, stand_in
+from toolwire.messages.reading import read_messages
 from toolwire.messages.tools import Tool
 
 WRITE = Tool("write", "", {"type": "object", "properties": {"path": {"type": "string"}}, "required": ["path"]})
@@ -60,3 +63,22 @@ def test_a_tool_keeps_its_name_only_where_its_arguments_need_not_parse():
 def test_the_stand_in_is_never_a_declared_tool():
     tools = {STAND_IN: Tool(STAND_IN, "", {})}
     assert stand_in("", tools, AS_OBJECT).name not in tools
+
+
+@pytest.mark.parametrize("template", trl_templates(), ids=lambda path: path.stem)
+def test_a_history_that_holds_a_handed_back_call_renders(template):
+    model = Model.load(template)
+    tools = {"write": WRITE}
+    sent = '{"path": "a'
+    for carrier in (Carrier.TEXT, Carrier.OPEN_OBJECT, Carrier.OBJECT):
+        rules = ArgumentRules(carrier)
+        spoiled = ToolCall("", "write", sent + spoiling(sent, WRITE, rules))
+        for call in (stand_in("write", tools, rules), stand_in("", tools, rules), spoiled):
+            made = {"id": "a", "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
+            history = [
+                {"role": "user", "content": "Write it."},
+                {"role": "assistant", "tool_calls": [made]},
+                {"role": "tool", "tool_call_id": "a", "content": "Bad input."},
+            ]
+            prompt = model.prompt(read_messages(history), tools).text
+            assert "Write it again." in prompt and "Bad input." in prompt

@@ -234,6 +234,17 @@ def test_the_mark_of_a_cut_call_breaks_no_stream_helper_and_no_history(gateway, 
     assert client.responses.create(model="any", input=[*asked, made, result], tools=tools).output_text == "Sorry."
 
 
+def test_a_stream_helper_that_parses_a_strict_tools_arguments_raises_at_a_handed_back_call(gateway):
+    gateway.upstream.script = continuing(malformed_call("weather", "city", "Rome"))
+    client, asked = gateway.openai(), [{"role": "user", "content": QUESTION}]
+    tools = [tool("chat", "weather", CITY, strict=True)]
+    with client.chat.completions.stream(model="any", messages=asked, tools=tools) as events, pytest.raises(ValueError):
+        events.until_done()
+    tools = [tool("responses", "weather", CITY, strict=True)]
+    with client.responses.stream(model="any", input=asked, tools=tools) as events, pytest.raises(ValueError):
+        events.until_done()
+
+
 class Place(BaseModel):
     city: str
 

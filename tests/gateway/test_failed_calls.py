@@ -5,8 +5,10 @@ import json
 import pytest
 
 from tests.support.gateway import LONG, call, gateway_for, malformed_call, think, tool
+from tests.support.manual import ROOT
 from tests.support.upstream import Reply, continuing
 from toolwire.delivery.gate import MAX_REPEATS
+from toolwire.delivery.problems import CODES
 
 BEFORE = think("Two things.") + "Looking.\n" + call("weather", city="Oslo") + "\n"
 BAD = malformed_call("shell", "command", "rm -rf build")
@@ -153,6 +155,11 @@ def test_a_run_of_identical_calls_ends_the_turn(gateway, api, stream, command):
     assert (answer.finish, answer.problems) == ("tool_calls", ["repeated_call"])
     assert answer.arguments == json.dumps({"command": command}) * MAX_REPEATS
     assert gateway.upstream.exchanges[0].wait().disconnected
+
+
+def test_the_manual_gives_each_problem_code():
+    page = (ROOT / "docs/gateway.md").read_text("utf-8")
+    assert [code for code, meaning in CODES.items() if f"| `{code}` | {meaning} |" not in page] == []
 
 
 def test_calls_that_differ_or_take_turns_are_no_run(gateway, stream):

@@ -71,6 +71,7 @@ def test_a_malformed_call_is_handed_back_as_a_call_to_no_tool():
     text = '<tool_call>\n{"name": "save", "arguments": {"body": "a", "body": "b" oops}}\n</tool_call>'
     content, [call] = as_the_server_reads(tokenizer_for("hermes", "qwen3"), text, SAVE)
     assert (content, call["name"]) == ("", "malformed_tool_call")
+    assert as_the_server_reads(tokenizer_for("hermes", "qwen3"), text, None) == ("", [])
 
 
 def test_a_call_that_lacks_a_required_argument_may_have_been_cut_and_is_refused():

@@ -59,8 +59,8 @@ class _CallsBetweenMarkers:
     def parse(self, text: str, tools: Tools | EllipsisType = ...) -> list[dict[str, Any]]:
         declared = self._tools_of_text(text) if tools is ... else read_tools(tools or None)
         events = self._events(self.start + text + self.end, declared)
-        # Without the marker that we supply, a call that was merely cut does not fail.
-        if _has_failed(events) and not _has_failed(self._events(self.start + text, declared)):
+        # Without the marker that we supply, a call that was merely cut does not fail. With no tools there is no agent.
+        if _has_failed(events) and not (tools and _has_failed(self._events(self.start + text, declared))):
             events = [event for event in events if not isinstance(event, FailedCall)]
         events = CallGate(declared or {}, ArgumentRules(Carrier.OBJECT)).filter(events)
         report(events)

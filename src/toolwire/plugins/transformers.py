@@ -12,7 +12,7 @@ from transformers.generation.streamers import BaseStreamer
 from toolwire.errors import FormatError, InputError
 from toolwire.format.response_template import export_response_template
 from toolwire.grammar import build_grammar
-from toolwire.messages.choice import ToolChoiceLike
+from toolwire.messages.choice import Mode, ToolChoiceLike, read_tool_choice
 from toolwire.messages.tools import Tools, read_tools
 from toolwire.model.template.sentinels import ASK
 from toolwire.parsing.events import Event, Turn
@@ -208,8 +208,10 @@ def generate(
     if settings.get("stop_strings"):
         settings["tokenizer"] = tokenizer
 
-    stop_ids = _end_ids(model, settings)
-    criteria = TurnCriteria(tokenizer, ids, tools, format=format, parallel_calls=parallel_calls, stop_ids=stop_ids)
+    options: dict[str, Any] = {"parallel_calls": parallel_calls, "stop_ids": _end_ids(model, settings)}
+    if read_tool_choice(tool_choice).mode is Mode.NONE:
+        options["repair"] = False  # Recovery would take an answer in JSON for a call.
+    criteria = TurnCriteria(tokenizer, ids, tools, format=format, **options)
     settings["stopping_criteria"] = StoppingCriteriaList([*(settings.get("stopping_criteria") or ()), criteria])
     if tool_choice != "auto":
         grammar = GrammarProcessor(
