@@ -5,13 +5,13 @@ import json
 import pytest
 
 import toolwire
-from tests.support.grammars import STRING, Constraint, tool, valid_calls, written
+from tests.support.grammars import Constraint, tool, valid_calls, written
 from toolwire.grammar.opening import call_opening
 from toolwire.grammar.rewind import rewind
 from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import FailedCall
 
-TOOLS = [tool("look", {"at": STRING}), tool("run", {"cmd": {"enum": ["ls", "pwd"]}})]
+TOOLS = [tool("look", {"at": {"enum": ["sky", "sea"]}}), tool("run", {"cmd": {"enum": ["ls", "pwd"]}})]
 LOOK = ("look", {"at": "sky"})
 RUN = ("run", {"cmd": "pwd"})
 

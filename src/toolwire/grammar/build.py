@@ -212,7 +212,7 @@ class _GrammarBuilder:
                     f"{_subject(name)}: the key {key!r}, which the format {format.name} cannot carry"
                 )
         rules = CallRules(format, tools, self._pool, recipe.backend.compiles)
-        return rules.calls(recipe.site or CallSite(), parallel=recipe.parallel_calls)
+        return rules.calls(recipe.site, parallel=recipe.parallel_calls)
 
     def _answer(self) -> Node:
         recipe = self._recipe

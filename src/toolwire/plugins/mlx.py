@@ -63,6 +63,8 @@ class _CallsBetweenMarkers:
         if _has_failed(events) and not (tools and _has_failed(self._events(self.start + text, declared))):
             events = [event for event in events if not isinstance(event, FailedCall)]
         events = CallGate(declared or {}, ArgumentRules(Carrier.OBJECT)).filter(events)
+        if tools is ...:  # The schemas are our own invention.
+            events = [event for event in events if not (isinstance(event, Problem) and event.code == "type_mismatch")]
         report(events)
         made = complete_calls(events)
         codes = {event.code for event in events if isinstance(event, Problem)}

@@ -26,10 +26,12 @@ class CallRules:
         self._compiles = compiles
         self._arguments: dict[Body | BodyKind, dict[str, Node]] = {}
 
-    def calls(self, site: CallSite, *, parallel: bool) -> Node:
-        """One call or more, all in one syntax, from the site to their wrapper's closer."""
-        syntaxes = (site.inside,) if site.inside else self._format.calls
-        return either([self._section(_fold_own_section(syntax), site, parallel=parallel) for syntax in syntaxes])
+    def calls(self, site: CallSite | None, *, parallel: bool) -> Node:
+        """One call or more, all in one syntax, from their wrapper's opener or from the site to the wrapper's closer."""
+        # In mid-turn, only the format's first syntax is sure to be read as a call.
+        syntaxes = (site.inside or self._format.calls[0],) if site else self._format.calls
+        start = site or CallSite()
+        return either([self._section(_fold_own_section(syntax), start, parallel=parallel) for syntax in syntaxes])
 
     def _section(self, syntax: Syntax, site: CallSite, *, parallel: bool) -> Node:
         arguments = self._arguments_in(syntax)
