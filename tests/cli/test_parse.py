@@ -10,6 +10,7 @@ from toolwire import get_format
 from toolwire.cli import inputs, logs
 from toolwire.cli.inputs import read_tools_file
 from toolwire.cli.raw_output import RawOutput
+from toolwire.delivery.gate import HOLD
 from toolwire.errors import InputError
 from toolwire.messages.tools import Tool
 
@@ -50,6 +51,10 @@ def test_no_repair_leaves_a_slip_as_it_is(toolwire, flags):
     strict = toolwire(*command, "--no-repair", input=text)
     assert "malformed_call" not in repaired.out + repaired.err
     assert "malformed_call" in strict.out + strict.err
+
+
+def test_it_holds_as_much_of_a_call_as_the_gateway_does():
+    assert RawOutput("", get_format("glm"), None, "", "stop").options()["hold"] == HOLD
 
 
 def test_the_prompt_and_the_finish_reach_the_parser_and_problems_go_to_stderr(toolwire):
