@@ -62,6 +62,7 @@ MODELS = {
     "step3": "Step 3",
     "xing4_0": "Xing 4.0",
     "xlam": "xLAM",
+    "jamba": "Jamba 1.5 and later",
     "zaya": "ZAYA1",
 }
 

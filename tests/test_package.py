@@ -38,7 +38,7 @@ PARTS = [
 BARRED = {"plugins": {"engines", "generation", "gateway"}}
 # The same order holds among a part's folders.
 LAYERS = {
-    "parsing": ["scan", "values", "calls", "turn"],
+    "parsing": ["scan", "values", "recovery", "calls", "turn"],
     "grammar": ["schema", "rules", "backends"],
     "model": ["files", "template", "prompt", "detect"],
 }
@@ -215,7 +215,7 @@ def test_a_public_name_keeps_its_signature(name, expected):
 def test_the_problem_codes_are_these():
     assert " ".join(sorted(CODES)) == (
         "ambiguous_value dropped_text duplicate_key invalid_escape malformed_call mangled_id missing_arguments "
-        "missing_closer missing_wrapper noise "
-        "python_spelling raw_newline trailing_comma truncated_call type_mismatch undecided_call undeclared_tool "
+        "missing_closer missing_required missing_wrapper noise python_spelling raw_newline recovered_call "
+        "stray_marker trailing_comma truncated_call type_mismatch undecided_call undeclared_argument undeclared_tool "
         "unknown_recipient"
     )

@@ -43,6 +43,23 @@ def load_object(text: str) -> Json:
     return value
 
 
+def load_unambiguous(text: str) -> tuple[Any, bool]:
+    """Any value, and whether a key stood twice in it. Raises a `ValueError` if such a key has two values."""
+    repeats = []
+
+    def read_object(pairs: list[tuple[str, Any]]) -> Json:
+        members = dict(pairs)
+        if len(members) < len(pairs):
+            repeats.append(members)
+            for key, value in pairs:
+                if value is not members[key] and dumps(value) != dumps(members[key]):
+                    raise ValueError(f"It gives {key!r} twice, with different values.")
+        return members
+
+    exact: Json = {"parse_float": _read_float, "parse_int": _read_int, "parse_constant": refuse_constant}
+    return json.loads(text, object_pairs_hook=read_object, **exact), bool(repeats)
+
+
 def dumps(value: object, *, ensure_ascii: bool = False, **layout: Any) -> str:
     """`json.dumps`, which also takes an `ExactNumber`."""
     exact: list[ExactNumber] = []

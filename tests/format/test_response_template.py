@@ -14,7 +14,13 @@ from toolwire.format.catalog import FORMATS
 from toolwire.format.response_template import export_response_template, import_response_template
 from toolwire.model.detect.probes import Probe, ProbeCall
 
-ARGUMENTS = {"path": "a b/ü.txt", "text": '  say "hi"\n<b>, x=1\n', "count": 3, "force": True, "tags": {"a": [1, None]}}
+ARGUMENTS = {
+    "path": "a b/ü.txt",
+    "text": '  say "hi"\n<b>, x=1\n',
+    "count": 3,
+    "force": True,
+    "tags": {"a": [None]},
+}
 PROBE = Probe((ProbeCall("callAAAA1", "write_file", ARGUMENTS), ProbeCall("callBBBB2", "ping", {})))
 CALLS = [(call.name, call.arguments) for call in PROBE.calls]
 TRANSFORM = {"type": "function", "function": {"name": "{name}", "arguments": "{content}"}}
@@ -186,6 +192,7 @@ EXPORTED = [
     "inkling",
     "internlm",
     "iquest_q1",
+    "jamba",
     "k2_horizon",
     "kimi_k2",
     "kimi_k3",

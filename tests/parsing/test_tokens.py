@@ -79,7 +79,7 @@ def test_half_a_character_at_a_cut_is_marked():
             "deepseek_v32",
             '<｜DSML｜function_calls>\n<｜DSML｜invoke name="tide_table">\n'
             '<｜DSML｜parameter name="harbour" string="true">',
-            "a</｜DSML｜parameter>\n</｜DSML｜invoke>\nb",
+            "a</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜function_calls>b",
             "</｜DSML｜parameter>\n</｜DSML｜invoke>\n</｜DSML｜function_calls>",
         ),
     ],

@@ -53,6 +53,7 @@ def check_syntax(syntax: Syntax, path: str, *, routed: bool, name_in_id: bool) -
     check_pair(syntax.call, f"{path}.call", in_open=_CALL_HOLES, hole_may_lead=enclosed)
     check_marker(syntax.separator, f"{path}.separator")
     require(not syntax.lead.strip(), f"{path}.lead", "must be whitespace")
+    require(not syntax.whole_answer or is_present(syntax.section.open), f"{path}.whole_answer", "needs section.open")
     match syntax.body:
         case EnvelopeBody() as envelope:
             _check_envelope(envelope, f"{path}.body")

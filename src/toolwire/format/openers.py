@@ -16,6 +16,7 @@ class Wrapping(Enum):
     WRAPPED = auto()  # A marker announces the call.
     BARE = auto()  # The format has no such marker, so only a declared name tells a call from prose.
     ORPHAN = auto()  # The model left its marker out. The call counts if it is closed and names a declared tool.
+    WHOLE_ANSWER = auto()  # Its marker is common in prose, so it counts only if the answer holds nothing else.
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,8 @@ class Variant:
 def variants(format: Format) -> Iterator[Variant]:
     """Each syntax as it is written, followed by its orphan if it can have one."""
     for syntax in format.calls:
+        if syntax.whole_answer:
+            continue
         if format.routed:
             # A message's header is matched whole, since all headers start alike.
             yield Variant(syntax, Wrapping.WRAPPED, _outer_opener(syntax))
@@ -38,6 +41,13 @@ def variants(format: Format) -> Iterator[Variant]:
         yield Variant(syntax, wrapping, _openers(syntax, wrapping))
         if orphan := _orphan(syntax):
             yield Variant(orphan, Wrapping.ORPHAN, _openers(orphan, Wrapping.ORPHAN))
+
+
+def whole_answers(format: Format) -> Iterator[Variant]:
+    """The syntaxes that are looked for only where the answer starts."""
+    for syntax in format.calls:
+        if syntax.whole_answer:
+            yield Variant(syntax, Wrapping.WHOLE_ANSWER, stems(_outer_opener(syntax)))
 
 
 def call_starts(syntax: Syntax) -> Marker:

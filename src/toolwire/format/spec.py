@@ -66,6 +66,7 @@ def check_format(format: Format) -> None:
     if is_present(format.reasoning.open):
         closers = format.reasoning.close + format.message.close
         require(is_present(closers), "reasoning.close", "is needed beside reasoning.open")
+    require(not format.calls[0].whole_answer, "calls[0].whole_answer", "is only for a syntax that is never written")
     for index, syntax in enumerate(format.calls):
         check_syntax(syntax, f"calls[{index}]", routed=format.routed, name_in_id=format.name_in_id)
 

@@ -6,6 +6,8 @@ from typing import Literal, NamedTuple
 
 from toolwire.format.markers import Marker, leading_layout, trailing_layout
 
+_JSON_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
+
 
 class BodyKind(Enum):
     """The parser, the writer and the grammar each have a table from these to the code for that body."""
@@ -80,6 +82,10 @@ class TaggedBody:
     def kind(self) -> BodyKind:
         return BodyKind.NESTED_TAGS if self.item else BodyKind.TAGS
 
+    def is_type(self, word: str) -> bool:
+        """Whether `{type}` may hold this. Any other word there is a slip, and says nothing."""
+        return word == self.string_type or (word == self.other_type if self.other_type else word in _JSON_TYPES)
+
     @property
     def value_layout(self) -> ValueLayout:
         return ValueLayout(trailing_layout(self.argument.open[0]), leading_layout(self.argument.close[0]))
@@ -100,6 +106,7 @@ class Syntax:
     shared: bool = True  # Parallel calls share one section. Otherwise each is written in its own.
     ends_turn: bool = False  # Nothing follows the section, so generation can stop at its closer.
     lead: str = ""  # Layout between content and the first call.
+    whole_answer: bool = False  # The wrapper is common in prose, so it counts only if it is all of the answer.
 
     @property
     def wrapper(self) -> Pair:

@@ -8,6 +8,7 @@ from toolwire.errors import InputError
 from toolwire.json_schema import OBJECT
 
 _SCHEMA_KEYS = ("parameters", "input_schema", "inputSchema")
+UNSTATED_PARAMETERS: Mapping[str, Any] = {"type": "object", "properties": {}}  # For a definition that has no schema.
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ def _read_tool(definition: object, position: int) -> Tool:
         if (parameters := function.get(key)) is not None:
             break
     else:
-        parameters = {"type": "object", "properties": {}}
+        parameters = UNSTATED_PARAMETERS
     if not isinstance(parameters, OBJECT):
         raise InputError(f"tools[{position}].{key} must be a JSON Schema object, not a {type(parameters).__name__}.")
     description = function.get("description") or ""

@@ -19,8 +19,11 @@ This is the stack in the middle of a tagged call's value:
             Section.read          calls/section            the wrapper, and what stands between its calls
               CallReader.read     calls/reader             one call: head, body, closer and verdict
                 TagsReader.read   calls/bodies/tags        the reader that the table gives for this kind of body
-                  ValueEnds.read  calls/bodies/value_ends  which closer really ends the value
+                  ValueEnds.read  calls/bodies/value_ends  whether a closer surely ends the value
                     Until         scan/scanners            the scanner: it writes to a `RawValue`, from values/raw
+
+That stack reads sound text. When a call breaks, or a raw value holds tags, its text goes to `recovery`, which reads it
+again as a whole. Sound text pays only for a note of each argument's key and type, and a look at its answer's start.
 
 The states
 ----------
@@ -42,12 +45,12 @@ The invariants, and what each costs
    wrapper, is first read as a dry run that emits nothing, and then read again. The cost is that such a call does not
    stream, and that the whole text is kept, so that a coroutine can seek back in it.
 
-3. A cut call never looks whole. The last brace of its arguments is written by `Emitter.end_call` and nowhere else, so
-   they parse as JSON only if the call is complete. A closer that is missing at the very end is forgiven only after a
-   natural stop.
+3. A cut call never looks whole. The last brace of its arguments is sent by `Emitter.complete_call` and nowhere
+   else, so they parse as JSON only if the call is complete. A closer that is missing at the very end is forgiven only
+   after a natural stop.
 
 4. Time and memory are linear. Whatever is read twice, or held, is bounded by a constant in `limits`. Failed lookaheads,
-   which could overlap, share one budget that grows with the text.
+   which could overlap, share one budget that grows with the text. Recovery has another.
 
 5. The fast path changes nothing. While one scanner takes plain text, it offers a `Route`: a test for the pieces that
    cannot hold a marker or an escape, and the channel that they go to. `Parser.feed` emits those without the scanner,
@@ -59,7 +62,8 @@ The files
     named                      the base of the named values that are compared on every token
     scan/                      text to markers: the source, lexers, scanners, channels and the fast path
     values/                    literals and raw text to JSON text, typed by the tool's schema
-    emitter, options           where decisions go, and what the caller asked for
+    outlet, emitter, options   when a call is sent, where decisions go, and what the caller asked for
+    recovery/                  the general reader of damaged calls
     calls/                     sections, calls, and a reader for each kind of body
     turn/                      regions, talk about a call, and the end of the turn
     parser                     `Parser` and `parse`

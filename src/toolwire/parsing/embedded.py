@@ -12,6 +12,8 @@ class EmbeddedParser(Parser):
     """`spelled_out` is asked about the offsets of each closer in a raw value. If it gives true, that closer is data.
 
     With `failed_calls`, a call that cannot be read comes as a `FailedCall`, and its text does not become content.
+    With `looks_past_calls`, a call is complete only once the text after it shows that it has really ended.
+    With `answers_in_json`, an answer is never taken for a call that lost its wrapper.
     """
 
     def __init__(
@@ -21,10 +23,14 @@ class EmbeddedParser(Parser):
         *,
         spelled_out: Callable[[int, int], bool] | None = None,
         failed_calls: bool = False,
+        looks_past_calls: bool = False,
+        answers_in_json: bool = False,
         **options: Any,
     ) -> None:
         super().__init__(format, tools, **options)
         self._options.spelled_out = spelled_out
+        self._options.looks_past_calls = looks_past_calls
+        self._options.answers_in_json = answers_in_json
         self._emitter.emits_failed_calls = failed_calls
 
     @property

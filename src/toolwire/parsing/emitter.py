@@ -38,6 +38,7 @@ class Emitter:
         self.calls: list[ToolCall] = []
         self.problems: list[Problem] = []
         self.cut = False  # The output ended inside a call or its wrapper.
+        self.has_failure = False  # A malformed call has been reported.
         self.spans: list[Span] | None = None  # Kept only for `explain`.
         self.emits_failed_calls = False
         self._hold = hold
@@ -47,6 +48,7 @@ class Emitter:
     def report(self, code: str, raw: str, offset: int, detail: str = "") -> None:
         problem = Problem(code, f"{CODES[code]} {detail}".rstrip(), raw, offset)
         self.problems.append(problem)
+        self.has_failure = self.has_failure or code == "malformed_call"
         self.events.append(problem)
 
     def report_cut(self, raw: str, offset: int) -> None:
@@ -58,12 +60,11 @@ class Emitter:
         if self.spans is not None:
             self.spans.append(Span(kind, start, end))
 
-    def report_malformed(self, raw: str, offset: int, reason: str, call: CallOutlet | None = None) -> None:
+    def report_malformed(self, raw: str, offset: int, reason: str, name: str = "", *, sent: bool = False) -> None:
         """For a plain attempt at a call. Its text is left to `give_back`."""
         self.report("malformed_call", raw, offset, reason)
         if self.emits_failed_calls:
-            name = call.start.name if call else ""
-            self.events.append(FailedCall(offset, name, raw, reason, sent=bool(call and call.is_sent)))
+            self.events.append(FailedCall(offset, name, raw, reason, sent))
 
     def give_back(self, raw: str, offset: int) -> None:
         """The text of a failed call is content, unless the caller deals with such calls itself."""
@@ -71,10 +72,15 @@ class Emitter:
             self.content.write(raw)
             self.paint(SpanKind.CONTENT, offset, offset + len(raw))
 
-    def start_call(self, name: str, native_id: str) -> CallOutlet:
-        return CallOutlet(self.events, CallStart(self._index, self._unique_id(native_id), name), self._hold)
+    def start_call(self, name: str, native_id: str, *, held: bool = False) -> CallOutlet:
+        start = CallStart(self._index, self._unique_id(native_id), name)
+        return CallOutlet(self.events, start, None if held else self._hold)
 
-    def complete_call(self, call: CallOutlet, arguments: str) -> None:
+    def complete_call(self, call: CallOutlet, name: str, arguments: str) -> None:
+        """If what was sent of the call contradicts this, that ends as malformed and a new call follows."""
+        if not call.can_become(name, arguments):
+            self.abandon_call(call, "malformed")
+            call = self.start_call(name, "", held=True)
         start = call.start
         call.send_rest(arguments)
         self.calls.append(ToolCall(start.id, start.name, arguments))

@@ -5,13 +5,17 @@ from dataclasses import dataclass
 
 from toolwire.messages.tools import Tool
 
+SpelledOut = Callable[[int, int], bool]  # Whether the marker between two offsets is mere text.
+
 
 @dataclass(slots=True)
 class ParserOptions:
     tools: Mapping[str, Tool] | None  # With None, the tools are unknown, so no name is undeclared.
     parallel_calls: bool = True
     repair: bool = True
-    spelled_out: Callable[[int, int], bool] | None = None  # Whether the marker between two offsets is mere text.
+    spelled_out: SpelledOut | None = None
+    answers_in_json: bool = False  # Then an answer that looks like a call without its wrapper is still the answer.
+    looks_past_calls: bool = False  # A call waits for what follows it, which may show that it has not ended.
 
     @property
     def allows_orphans(self) -> bool:

@@ -38,17 +38,22 @@ class CallOutlet(Channel):
             self._sent = self.joined()
             self.event = None
 
+    def text(self) -> str:
+        """All the arguments, once no more will come. A long text is joined only once."""
+        was_streaming = self.event is not None
+        self.pause()
+        return self._sent if was_streaming else self.joined()
+
     def can_become(self, name: str, arguments: str) -> bool:
         """Whether the call can end as this one without anything being taken back."""
         self.pause()
-        return name == self.start.name and arguments.startswith(self._sent)
+        return name == self.start.name and len(arguments) > len(self._sent) and arguments.startswith(self._sent)
 
     def send_rest(self, arguments: str) -> None:
         """Sends what is left of the whole `arguments`. Only their last brace makes them parse."""
         if not self.is_sent:
             self.events.append(self.start)
-        rest = "}" if self.event else arguments[len(self._sent) :]
-        self.events.append(Arguments(self.start.index, rest))
+        self.events.append(Arguments(self.start.index, arguments[len(self._sent) :]))
 
     def _open(self) -> None:
         self.is_sent = True

@@ -38,5 +38,5 @@ def test_tags_in_a_sentence_are_text_and_hold_nothing_up(format, text):
 
 def test_a_broken_head_is_passed_over_where_calls_have_no_closer():
     syntax = Syntax(LiteralBody(), call=Pair(("<call {name}>",)), section=Pair(("<calls>",), ("</calls>",)))
-    turn = read('<calls><call ping>{}<call ><call run>{"cmd": "ls"}</calls>', Format("unclosed", (syntax,)))
-    assert (calls(turn), turn.content, codes(turn)) == ([PING, RUN], "<call >", ["malformed_call"])
+    turn = read('<calls><call ping>{}<call ?oops><call run>{"cmd": "ls"}</calls>', Format("unclosed", (syntax,)))
+    assert (calls(turn), turn.content, codes(turn)) == ([PING, RUN], "<call ?oops>", ["malformed_call"])

@@ -11,9 +11,9 @@ from toolwire.parsing.limits import MAX_HELD
 @pytest.mark.parametrize(
     ("format", "text"),
     [
-        ("qwen3_xml", QWEN.replace("=run", "=other")),
-        ("qwen3_xml", QWEN.removesuffix("</function>")),
-        ("hermes", '{"name": "run", "arguments": {"cmd": "ls"}}'),
+        ("qwen3_xml", QWEN.replace("=run", "=other") + " is one."),
+        ("qwen3_xml", "As in\n" + QWEN.removesuffix("</function>") + "and so on."),
+        ("hermes", 'Send this:\n{"name": "run", "arguments": {"cmd": "ls"}}'),
         ("llama3_json", '{"example": {"name": "ping", "parameters": {}}}'),
         ("llama3_json", '{"name": "run", "description": "Runs it.", "parameters": {"type": "object"}}'),
         ("llama3_json", 'I would send {"name": "ping", "parameters": {}} for that.'),
@@ -21,7 +21,7 @@ from toolwire.parsing.limits import MAX_HELD
         ("pythonic", "See [ping()](ping.md), or table[ping()] + 1"),
     ],
 )
-def test_without_its_wrapper_a_call_must_be_closed_and_declared(format, text):
+def test_amid_prose_and_without_its_wrapper_a_call_must_be_closed_and_declared(format, text):
     assert stream(text, format, TOOLS)[1] == [Content(text)]
 
 

@@ -22,5 +22,5 @@ def test_numbers_keep_their_digits():
     ],
 )
 def test_python_literals_are_translated(spelled, value):
-    turn = read(olmo(f"ping(x={spelled})"), "olmo3")
+    turn = read(olmo(f"ping(x={spelled})"), "olmo3", tools=None)
     assert (calls(turn), codes(turn)) == ([("ping", {"x": value})], [])

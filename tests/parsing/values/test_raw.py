@@ -36,8 +36,8 @@ def test_the_schema_types_a_raw_value(schema, raw, value):
 
 @pytest.mark.parametrize("values", [{"tries": "many"}, {"tries": "2.5"}, {"files": "[1,"}, {"files": "{}"}])
 def test_a_value_that_does_not_fit_stays_text(values):
-    turn = read(glm(**values), "glm")
-    assert (calls(turn), codes(turn)) == ([("run", values)], ["type_mismatch"])
+    turn = read(glm(cmd="ls", **values), "glm")
+    assert (calls(turn), codes(turn)) == ([("run", {"cmd": "ls", **values})], ["type_mismatch"])
 
 
 def test_a_long_raw_list_streams_and_is_malformed_if_it_breaks_later():

@@ -2,7 +2,7 @@
 
 from toolwire.format.markers import Marker
 from toolwire.format.spec import Format
-from toolwire.format.syntax import EnvelopeBody, Pair, Syntax
+from toolwire.format.syntax import EnvelopeBody, Pair, Syntax, TaggedBody
 
 
 def pair(open: str | Marker = (), close: str | Marker = ()) -> Pair:
@@ -22,6 +22,12 @@ ENVELOPE = EnvelopeBody()
 
 def json_array(open: str | Marker = (), close: str | Marker = (), body: EnvelopeBody = ENVELOPE) -> Syntax:
     return Syntax(body, section=pair(open, close), separator=COMMA, array=True)
+
+
+def key_value(key: str, value: str, gap: str = "") -> TaggedBody:
+    """A tag for the key, then one for the value. `gap` is written after each closing tag."""
+    openers = (f"<{key}>{{key}}</{key}>{layout}<{value}>" for layout in dict.fromkeys((gap, "\n")))
+    return TaggedBody(pair(tuple(openers), f"</{value}>{gap}"))
 
 
 def deepseek(name: str, calls: Syntax) -> Format:

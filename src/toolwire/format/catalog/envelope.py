@@ -13,6 +13,7 @@ from toolwire.format.catalog.common import (
     THINK,
     THINK_LINES,
     json_array,
+    key_value,
     pair,
 )
 from toolwire.format.spec import Format
@@ -42,7 +43,13 @@ ernie45 = replace(
 
 longcat = Format(
     "longcat",
-    json_objects("<longcat_tool_call>\n", "\n</longcat_tool_call>", gap=""),
+    (
+        *json_objects("<longcat_tool_call>\n", "\n</longcat_tool_call>", gap=""),
+        Syntax(
+            key_value("longcat_arg_key", "longcat_arg_value", gap="\n"),
+            pair("<longcat_tool_call>{name}\n", "</longcat_tool_call>"),
+        ),
+    ),
     reasoning=pair("<longcat_think>\n", "\n</longcat_think>\n"),
     end=("</longcat_s>",),
     run_on=("<longcat_user>",),
@@ -118,6 +125,8 @@ inkling = Format(
             EnvelopeBody(arguments=("args",)),
             pair(("{name}<|content_invoke_tool_json|>", "<|content_invoke_tool_json|>"), "<|end_message|>"),
         ),
+        # A call in plain words. No tool's arguments can be read from it, but it is no answer either.
+        Syntax(EnvelopeBody(arguments=("args",)), pair("<|content_invoke_tool_text|>", "<|end_message|>")),
     ),
     reasoning=pair("<|content_thinking|>", "<|end_message|>"),
     content=pair("<|content_text|>", "<|end_message|>"),
@@ -166,10 +175,21 @@ gigachat3 = Format(
 
 xlam = Format(
     "xlam",
-    (json_array(),),
+    (
+        json_array(),
+        json_array("<tool_call>", "</tool_call>"),
+        replace(json_array(("```json\n", "```\n"), "\n```"), whole_answer=True),
+    ),
     reasoning=THINK,
     end=("<|im_end|>", "<|eot_id|>"),
     run_on=("<|im_start|>", "<|start_header_id|>"),
+)
+
+jamba = Format(
+    "jamba",
+    (json_array("<tool_calls>", "</tool_calls>"),),
+    end=("<|eom|>", "<|endoftext|>"),
+    run_on=("<|bom|>", "<tool_responses>"),
 )
 
 FORMATS = (
@@ -189,4 +209,5 @@ FORMATS = (
     gigachat3,
     granite_20b_fc,
     xlam,
+    jamba,
 )

@@ -123,7 +123,10 @@ olmo3 = Format(
 _python_list = Syntax(LiteralBody("python", "'", python_constants=True), pair("{name}"), separator=COMMA, array=True)
 lfm2 = Format(
     "lfm2",
-    (replace(_python_list, section=pair("<|tool_call_start|>", "<|tool_call_end|>")),),
+    (
+        replace(_python_list, section=pair("<|tool_call_start|>", "<|tool_call_end|>")),
+        json_array("<|tool_call_start|>", "<|tool_call_end|>"),  # What it writes when its prompt asks for JSON.
+    ),
     reasoning=THINK,
     end=CHATML_END,
     run_on=("<|im_start|>", "<|tool_response_start|>"),
@@ -144,7 +147,7 @@ pythonic = Format(
 gemma4 = Format(
     "gemma4",
     (Syntax(LiteralBody("braces", quote='<|"|>'), pair("<|tool_call>call:{name}", "<tool_call|>")),),
-    reasoning=pair("<|channel>thought\n", "\n<channel|>"),
+    reasoning=pair(("<|channel>thought\n", "<|channel>"), "\n<channel|>"),
     end=("<turn|>", "<|tool_response>", "<eos>"),
     run_on=("<|turn>",),
 )

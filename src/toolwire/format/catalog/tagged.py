@@ -10,6 +10,7 @@ from toolwire.format.catalog.common import (
     THINK,
     THINK_LINES,
     deepseek,
+    key_value,
     pair,
 )
 from toolwire.format.markers import Marker
@@ -17,12 +18,6 @@ from toolwire.format.spec import Format
 from toolwire.format.syntax import Syntax, TaggedBody
 
 # A tag for the key, then one for the value.
-
-
-def key_value(key: str, value: str, gap: str = "") -> TaggedBody:
-    """`gap` is written after each closing tag. It is read with or without."""
-    openers = (f"<{key}>{{key}}</{key}>{layout}<{value}>" for layout in dict.fromkeys((gap, "\n")))
-    return TaggedBody(pair(tuple(openers), f"</{value}>{gap}"))
 
 
 glm = Format(
@@ -278,6 +273,9 @@ muse = Format(
     preamble=(" to=commentary<|message|>",),
     end=("<|eot|>", "<|start|>"),
 )
+
+# The tags that a model of any family may fall back on.
+COMMON_SYNTAXES = (_qwen_call, invoke("function_calls", after_tag="\n"), glm.calls[0])
 
 FORMATS = (
     glm,

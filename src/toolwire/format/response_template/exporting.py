@@ -19,7 +19,7 @@ def export_response_template(format: Format, start_anchor: str) -> dict[str, Any
     fields = {"tool_calls": _calls(format), "content": _content(format)}
     if _pattern(format.reasoning.open):
         fields["reasoning_content"] = {
-            "open_pattern": r"\s*" + _pattern(format.reasoning.open),
+            "open_pattern": r"\s*" + _pattern(_unambiguous(format.reasoning.open, format.reasoning.open)),
             "close_pattern": _pattern(format.reasoning.close + format.end) + r"\s*",
             "repeats": True,
             "join": "",

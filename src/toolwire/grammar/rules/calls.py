@@ -21,6 +21,7 @@ class CallRules:
         self, format: Format, tools: Mapping[str, SimplifiedSchema], pool: ShapePool, compiles: Compiles
     ) -> None:
         self._format = format
+        self._offered = tuple(syntax for syntax in format.calls if not syntax.whole_answer)
         self._tools = tools
         self._pool = pool
         self._compiles = compiles
@@ -29,7 +30,7 @@ class CallRules:
     def calls(self, site: CallSite | None, *, parallel: bool) -> Node:
         """One call or more, all in one syntax, from their wrapper's opener or from the site to the wrapper's closer."""
         # In mid-turn, only the format's first syntax is sure to be read as a call.
-        syntaxes = (site.inside or self._format.calls[0],) if site else self._format.calls
+        syntaxes = (site.inside or self._format.calls[0],) if site else self._offered
         start = site or CallSite()
         return either([self._section(_fold_own_section(syntax), start, parallel=parallel) for syntax in syntaxes])
 

@@ -94,6 +94,8 @@ def _template_at_fault(format: Format, sample: Sample, shown: Probe) -> bool:
 
 def _reads(format: Format, sample: Sample, probe: Probe, *, repair: bool) -> bool:
     turn = parse(sample.text, format, probe.tools, prompt=sample.prompt, repair=repair)
+    if any(problem.code == "recovered_call" for problem in turn.problems):
+        return False  # Recovery reads any family's calls, so it proves nothing about this format.
     # As JSON, so that true is not 1.
     read = [(call.name, json.dumps(json.loads(call.arguments), sort_keys=True)) for call in turn.tool_calls]
     wanted = [(call.name, json.dumps(call.arguments, sort_keys=True)) for call in probe.calls]

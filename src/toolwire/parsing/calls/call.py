@@ -1,27 +1,37 @@
 """The call being read: what the body readers share, and the rules on names and repairs."""
 
+from collections.abc import Mapping
+
 from toolwire.format.ids import native_id
-from toolwire.parsing.calls.ids import NameInId
+from toolwire.format.spec import Format
+from toolwire.messages.tools import Tool
+from toolwire.parsing.calls.ids import NameInId, name_in_id
 from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.events import CallStart, Status
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.outlet import CallOutlet
 from toolwire.parsing.problems import REPAIRS
+from toolwire.parsing.recovery.fitting import declared_name
+from toolwire.parsing.recovery.framing import framing_of
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import MarkerMatch
 from toolwire.parsing.scan.scanners import Steps
 from toolwire.parsing.scan.source import Source
-from toolwire.parsing.values.coercion import Mismatch
 from toolwire.parsing.values.literal import LiteralScanner
+from toolwire.parsing.values.members import SeenArguments
 from toolwire.parsing.values.schema import ANYTHING, ValueSchema
 
 
 class BrokenCall(Exception):
-    """The call cannot be read. With `at_end`, that is only because the input ended."""
+    """The call cannot be read. With `at_end`, that is only because the input ended.
 
-    def __init__(self, reason: str, *, at_end: bool = False) -> None:
+    With `is_skipped`, all of the call has been read in vain, and the source is at its end.
+    """
+
+    def __init__(self, reason: str, *, at_end: bool = False, is_skipped: bool = False) -> None:
         self.reason = reason
         self.at_end = at_end
+        self.is_skipped = is_skipped
 
 
 def missing(wanted: str, found: MarkerMatch) -> BrokenCall:
@@ -31,10 +41,17 @@ def missing(wanted: str, found: MarkerMatch) -> BrokenCall:
 class OpenCall:
     """Nothing is emitted before `begin`. Until then, the text may still turn out to be no call at all."""
 
-    arguments: CallOutlet  # Set by `begin`.
+    # Set by `begin`.
+    arguments: CallOutlet
+    seen: SeenArguments
+
+    # Set only where a call is not sound.
+    meant_name = ""  # The declared name that stands in its own, as after a namespace.
+    must_fit = False  # Its framing was mended, so it counts only if it fits its tool.
+    reread_arguments = ""  # They were read again as a whole, together with the call's closer.
 
     def __init__(
-        self, source: Source, emitter: Emitter, options: ParserOptions, ids: NameInId | None, must_be_declared: bool
+        self, source: Source, emitter: Emitter, options: ParserOptions, format: Format, must_be_declared: bool
     ) -> None:
         self.source = source
         self.emitter = emitter
@@ -45,8 +62,7 @@ class OpenCall:
         self.schema = ANYTHING
         self.empty = True  # No argument has been seen, nor a literal that says there are none.
         self.depth = 0  # Brackets open at the place where it broke.
-        self.mismatches: list[Mismatch] = []
-        self._ids = ids
+        self._format = format
         self._notes: dict[str, str] = {}  # The detail of each problem, by its code.
 
     def admit(self, name: str) -> None:
@@ -58,19 +74,26 @@ class OpenCall:
             raise BrokenCall("It names no declared tool.")
 
     def begin(self, name: str, id: str = "") -> None:
-        if not name and id and self._ids:
-            name, id = self._name_in(id, self._ids)
+        if not name and id and (ids := name_in_id(self._format)):
+            name, id = self._name_in(id, ids)
         self.admit(name)
         tools = self.options.tools
         if tools is not None and name in tools:
             self.schema = ValueSchema(tools[name].parameters)
         elif tools is not None:
-            self.note("undeclared_tool", f"Its name is {name!r}.")
-        self.arguments = self.emitter.start_call(name, id)
+            self._begin_undeclared(name, tools)
+        self.seen = SeenArguments(self.schema, self.options.repair)
+        self.arguments = self.emitter.start_call(name, id, held=bool(self.meant_name))
         self.start = self.arguments.start
 
-    def complete(self) -> None:
-        self.emitter.complete_call(self.arguments, self.arguments.joined() + "}")
+    def _begin_undeclared(self, name: str, tools: Mapping[str, Tool]) -> None:
+        """Only the arguments can show that a name stands for the declared one in it, so the call is held for them."""
+        meant = declared_name(name, tools, framing_of(self._format).name_suffixes) if self.options.repair else None
+        if meant:
+            self.meant_name = meant
+            self.schema = ValueSchema(tools[meant].parameters)
+        else:
+            self.note("undeclared_tool", f"Its name is {name!r}.")
 
     def abandon(self, status: Status) -> None:
         if self.start:
@@ -88,7 +111,7 @@ class OpenCall:
             raw = self.source.slice(start, self.source.offset)
             for code, detail in self._notes.items():
                 self.emitter.report(code, raw, start, detail)
-        for mismatch in self.mismatches:
+        for mismatch in self.seen.mismatches:
             self.emitter.report("type_mismatch", mismatch.text, mismatch.offset)
 
     def may_be_empty(self) -> bool:

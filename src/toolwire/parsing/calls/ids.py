@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 
 from toolwire.format.ids import id_pattern
 from toolwire.format.markers import split_holes
@@ -27,6 +28,11 @@ class NameInId:
         readings = {_letters(id), _letters(id).removeprefix(_letters(self._prefix))}
         matches = [name for name in names if any(_is_name_and_counter(text, _letters(name)) for text in readings)]
         return matches[0] if len(matches) == 1 else None
+
+
+@lru_cache(maxsize=128)
+def name_in_id(format: Format) -> NameInId | None:
+    return NameInId(format) if format.name_in_id else None
 
 
 def _letters(text: str) -> str:

@@ -7,7 +7,7 @@ from toolwire.format.openers import Variant, Wrapping
 from toolwire.format.spec import Format
 from toolwire.parsing.calls.bodies import body_reader
 from toolwire.parsing.calls.boundaries import after_body, boundaries, turn_ends
-from toolwire.parsing.calls.ids import NameInId
+from toolwire.parsing.calls.rereading import recovery_stops
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer, MarkersByRole
 
@@ -18,10 +18,9 @@ class CallPlan:
         self.format = format
         self.syntax = syntax
         self.body = body_reader(format, syntax)
-        self.ids = NameInId(format) if format.name_in_id else None
 
         self.is_wrapped = variant.wrapping is Wrapping.WRAPPED
-        self.is_bare = variant.wrapping is Wrapping.BARE
+        self.is_bare = variant.wrapping in (Wrapping.BARE, Wrapping.WHOLE_ANSWER)
         self.is_orphan = variant.wrapping is Wrapping.ORPHAN
         self.has_head = any(syntax.call.open)
         self.has_opening_tag = bool(stems(syntax.call.open))  # The head starts with text, not with the name.
@@ -34,6 +33,10 @@ class CallPlan:
         self.may_list = syntax.array or untagged
         # Otherwise each call is a section by itself, and the turn finds the next one.
         self.may_repeat = self.has_section or self.has_section_closer or syntax.array or not self.has_head
+        # What looks like its end may be text of a value: a raw one, or a string with a stray quote.
+        self.may_end_early = self.body.has_raw_values or not (
+            self.has_closer or self.has_section_closer or syntax.array
+        )
 
     def begins_section_closer(self, text: str) -> bool:
         return any(closer.startswith(text) for closer in stripped(self.syntax.section.close))
@@ -80,6 +83,15 @@ class CallPlan:
             markers[roles.ESCAPE] = ('\\"', "\\'", "\\\\")
         markers[roles.END] = turn_ends(self.format)
         return Lexer(markers)
+
+    @cached_property
+    def section_stops(self) -> Lexer:
+        """What ends the remains of a call's closers, for a section that reads on from there."""
+        return recovery_stops(self.format, self.syntax.section.close)
+
+    @cached_property
+    def turn_stops(self) -> Lexer:
+        return recovery_stops(self.format)
 
     @property
     def _expected_closer(self) -> Marker:

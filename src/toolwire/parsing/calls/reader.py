@@ -2,15 +2,18 @@
 
 from enum import Enum, auto
 
+from toolwire.parsing.calls.aftermath import require_no_more_arguments, require_real_end
 from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
 from toolwire.parsing.calls.plan import CallPlan
+from toolwire.parsing.calls.rereading import Rereader
+from toolwire.parsing.calls.settling import settle
 from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.options import ParserOptions
-from toolwire.parsing.outlet import CallOutlet
+from toolwire.parsing.recovery.outcome import Place, Recovered
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import MarkerMatch
-from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
+from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Skip, Steps, Until
 from toolwire.parsing.scan.source import Source
 
 
@@ -40,22 +43,51 @@ class CallReader:
         """With `certain`, what stands here is meant as a call even if it has no name."""
         plan = self._plan
         start = self._source.offset
-        call = OpenCall(self._source, self._emitter, self._options, plan.ids, must_be_declared=not plan.is_wrapped)
+        call = OpenCall(self._source, self._emitter, self._options, plan.format, must_be_declared=not plan.is_wrapped)
         try:
             if plan.is_orphan and not self.completed:
                 call.note("missing_wrapper")
             head = (yield Expect(plan.head)) if plan.has_head else MarkerMatch(roles.CALL_OPEN, start)
             self._check_head(head)
             yield from plan.body.read(call, head)
+            if call.empty and head.text and (yield from self._is_doubled(head)):
+                raise BrokenCall("Its opening tag stands twice.")
             yield from self._read_end(call)
+            name, arguments = settle(call)
         except BrokenCall as fault:
             return (yield from self._fail(call, fault, start, certain))
         call.report(start)
-        call.complete()
+        self._emitter.complete_call(call.arguments, name, arguments)
         self._emitter.content.pause()
+        return self._count(calls=1)
+
+    def recover(self, start: int, call: OpenCall | None = None) -> Steps[Recovered]:
+        """Tries the general reader on the text from the offset `start`."""
+        plan = self._plan
+        begun = call.arguments if call and call.start else None
+        place = Place.ANNOUNCED if plan.is_wrapped or (plan.is_bare and begun) else Place.AMID_PROSE
+        rereader = Rereader(self._source, self._emitter, plan.format, self._options)
+        outcome = yield from rereader.recover(start, plan.section_stops, place, begun)
+        if outcome.calls:
+            self.in_list = False
+            self._count(len(outcome.calls))
+        return outcome
+
+    def give_up(self, start: int, name: str) -> Steps[Verdict]:
+        """For a plain attempt at a call that has no sound head."""
+        self.named = True
+        self._source.seek(start)
+        yield from self._skip_malformed(start, depth=0)
+        if self._source.finish == "length" and self._source.offset == self._source.size:
+            self.report_cut()
+            return Verdict.TRUNCATED
+        self.report_malformed("Its head is damaged, and so is more of it.", name)
+        return Verdict.MALFORMED
+
+    def _count(self, calls: int) -> Verdict:
         self.pending_from = self._source.offset
         self.named = True
-        self.completed += 1
+        self.completed += calls
         return Verdict.COMPLETE
 
     # Three ways to account for the pending text.
@@ -65,9 +97,9 @@ class CallReader:
         source.seek(source.size)
         self._emitter.report_cut(source.slice(self.pending_from, source.size), self.pending_from)
 
-    def report_malformed(self, reason: str, call: CallOutlet | None = None) -> None:
+    def report_malformed(self, reason: str, name: str = "", *, sent: bool = False) -> None:
         start = self.pending_from
-        self._emitter.report_malformed(self.emit_as_content(), start, reason, call)
+        self._emitter.report_malformed(self.emit_as_content(), start, reason, name, sent=sent)
 
     def emit_as_content(self) -> str:
         start = self.pending_from
@@ -88,10 +120,17 @@ class CallReader:
             start = head.start + head.text.rfind(name)
             self._emitter.paint(SpanKind.NAME, start, start + len(name))
 
+    def _is_doubled(self, head: MarkerMatch) -> Steps[bool]:
+        """Read as two calls, it would run its tool twice."""
+        start = self._source.offset
+        is_doubled: bool = yield Skip(head.text)
+        self._source.seek(start)
+        return is_doubled
+
     def _read_end(self, call: OpenCall) -> Steps[None]:
         """Reads on until it is certain that no further argument follows."""
         plan = self._plan
-        if plan.has_closer:
+        if plan.has_closer and not call.reread_arguments:
             body_end = self._source.offset
             closer = yield Expect(plan.after_body)
             if closer.role is not roles.CALL_CLOSE:
@@ -100,6 +139,8 @@ class CallReader:
             yield from self._require_list_to_go_on(call)
         if plan.has_section_closer and not self._options.repair:
             yield from self._require_section_to_go_on()
+        if self._options.looks_past_calls and plan.may_end_early:
+            yield from require_real_end(self._source, plan)
 
     def _forgive_closer(self, call: OpenCall, found: MarkerMatch, body_end: int) -> Steps[None]:
         """A call stands without its closer only if it has no other reading."""
@@ -115,6 +156,8 @@ class CallReader:
         if doubtful or (call.empty and not call.may_be_empty()):
             raise missing("Its closing tag", found)
         call.note("missing_closer")
+        if found.role is roles.OTHER:
+            yield from require_no_more_arguments(self._source, plan)
         self.closer_owed = found.role is roles.OTHER
 
     def _require_list_to_go_on(self, call: OpenCall) -> Steps[None]:
@@ -148,11 +191,18 @@ class CallReader:
             self.report_cut()
             call.abandon("truncated")
             return Verdict.TRUNCATED
-        if not call.start and (call.must_be_declared or not (certain or call.certain)):
+        is_absent = not call.start and (call.must_be_declared or not (certain or call.certain))
+        if is_absent and not certain:
+            return Verdict.ABSENT  # Another syntax may read it, so it is too early to recover it.
+        if not fault.is_skipped and (yield from self.recover(start, call)).calls:
+            return Verdict.COMPLETE
+        if is_absent:
             return Verdict.ABSENT
         if not self._dry_run:
-            yield from self._skip_malformed(start, call.depth)
-            self.report_malformed(fault.reason, call.arguments if call.start else None)
+            if not fault.is_skipped:
+                yield from self._skip_malformed(start, call.depth)
+            name = call.start.name if call.start else ""
+            self.report_malformed(fault.reason, name, sent=bool(call.start and call.arguments.is_sent))
             call.abandon("malformed")
         return Verdict.MALFORMED
 

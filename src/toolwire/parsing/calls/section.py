@@ -1,18 +1,22 @@
 """A run of calls with their wrapper, and whatever else stands inside it."""
 
+import re
 from collections.abc import Sequence
 
+from toolwire.parsing.calls.aftermath import skip_remains
 from toolwire.parsing.calls.plan import CallPlan
 from toolwire.parsing.calls.reader import CallReader, Verdict
 from toolwire.parsing.emitter import Emitter
 from toolwire.parsing.limits import MAX_LAYOUT, MAX_NOISE
 from toolwire.parsing.options import ParserOptions
+from toolwire.parsing.recovery.framing import framing_of
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
 from toolwire.parsing.scan.source import Source
 
+_MARKUP = re.compile(r"""[<>\[\]{}()"=]""")
 _LIST_OPEN = Expect(Lexer({roles.LIST_OPEN: ("[",)}))
 
 
@@ -39,9 +43,10 @@ class Section:
             return
         inside = self._source.offset
         self.verdict = yield from self.calls.read(certain=False)
-        if self.verdict is Verdict.ABSENT and last_resort and plan.is_wrapped and not self._dry_run:
+        if self.verdict is Verdict.ABSENT and last_resort and plan.is_wrapped:
             self._source.seek(inside)
-            yield from self._after_false_start()
+            if not (yield from self._recover(inside)) and not self._dry_run:
+                yield from self._after_false_start()
         while self._is_open and self._goes_on():
             yield from self._between_calls()
 
@@ -63,6 +68,17 @@ class Section:
             return self._options.parallel_calls
         return self.verdict is Verdict.MALFORMED and not self._dry_run
 
+    def _recover(self, start: int) -> Steps[bool]:
+        """Whether the text from here, which has no sound head, is a call all the same: recovered or given up."""
+        outcome = yield from self.calls.recover(start)
+        if outcome.calls:
+            self.verdict = Verdict.COMPLETE
+        elif outcome.attempted and not self._dry_run:
+            self.verdict = yield from self.calls.give_up(start, outcome.attempted)
+        else:
+            return False
+        return True
+
     # After the opener, where no call stands.
 
     def _after_false_start(self) -> Steps[None]:
@@ -71,6 +87,7 @@ class Section:
         start = self._source.offset
         if not plan.has_section:
             yield Expect(plan.in_noise)  # The call's own opener.
+        inside = self._source.offset
         calls_are_tagged = plan.has_section and plan.has_opening_tag
         if not (calls_are_tagged and plan.syntax.shared) and (yield from self._is_in_sentence()):
             return
@@ -83,6 +100,15 @@ class Section:
             self.verdict = Verdict.MALFORMED
             self._is_open = marker.role is roles.CALL_CLOSE and plan.has_section
             self.calls.report_malformed("No call follows its opener.")
+        elif marker.role is roles.EOF and self._source.finish == "stop" and self._is_abandoned(inside, marker):
+            self.verdict = Verdict.MALFORMED
+            self._is_open = False
+            self.calls.report_malformed("The output ends before a call follows its opener.")
+
+    def _is_abandoned(self, inside: int, end: MarkerMatch) -> bool:
+        """Whether the opener has a line to itself, and only markup or nothing follows it."""
+        starts_line = self._source.before(self.calls.pending_from, 1) in ("", "\n")
+        return starts_line and not self._source.slice(inside, end.end).lstrip()[:1].isalnum()
 
     def _empty_section(self, closer: MarkerMatch) -> Steps[None]:
         if (yield from self._is_in_sentence()):
@@ -113,6 +139,8 @@ class Section:
                 if not self.plan.has_section_closer:
                     self._leave(end)
                     return
+            elif marker.role is roles.OTHER and (yield from self._skip_remains()):
+                end = self._source.offset
             elif marker.role not in (roles.SEPARATOR, roles.LIST_CLOSE) or marker.end > end + MAX_NOISE:
                 break
         if self.verdict is Verdict.COMPLETE:
@@ -122,12 +150,20 @@ class Section:
         elif marker.role is roles.CALL_OPEN:
             self._source.seek(marker.start)
             yield from self._next_call(end)
+        elif marker.role is roles.OTHER and self.plan.has_section_closer and (yield from self._recover(marker.start)):
+            pass
         elif marker.role is roles.OTHER and self.plan.has_section_closer and not self._dry_run:
             yield from self._stray_text(marker.start, end)
         elif marker.role is roles.EOF:
             self._end_of_input(marker, end)
         else:
             self._leave_unclosed(end)
+
+    def _skip_remains(self) -> Steps[bool]:
+        plan = self.plan
+        if not (self._options.repair and self.verdict is Verdict.COMPLETE and plan.has_section_closer):
+            return False
+        return (yield from skip_remains(self._source, self._emitter, framing_of(plan.format), plan.section_stops))
 
     def _next_call(self, end: int) -> Steps[None]:
         verdict = yield from self.calls.read(certain=True)
@@ -140,6 +176,9 @@ class Section:
         marker = yield Until(self.plan.in_noise, Channel(), start + MAX_NOISE)
         if marker.role is roles.CALL_OPEN and (self.plan.has_opening_tag or self._stands_out(start, marker)):
             yield from self._after_noise(start, marker)
+        elif marker.role is roles.SECTION_CLOSE and self._is_only_words(start, marker.start):
+            self._emitter.report("noise", self._source.slice(start, marker.start).strip(), start)
+            self._leave(marker.end)
         elif marker.role in (roles.CALL_CLOSE, roles.SECTION_CLOSE):
             self._source.seek(marker.end if marker.role is roles.CALL_CLOSE else marker.start)
             self.calls.report_malformed("It stands inside the wrapper, but is no call.")
@@ -147,6 +186,11 @@ class Section:
             self._report_cut()
         else:
             self._leave_unclosed(end)
+
+    def _is_only_words(self, start: int, end: int) -> bool:
+        """Then it is no attempt at another call."""
+        is_after_call = self._options.repair and self.verdict is Verdict.COMPLETE
+        return is_after_call and not _MARKUP.search(self._source.slice(start, end))
 
     def _stands_out(self, start: int, head: MarkerMatch) -> bool:
         """A call with no opening tag differs from noise only by a line of its own and a declared name."""

@@ -51,11 +51,11 @@ class ProseChannel(Channel):
     So whitespace is held until what follows shows which it is, but never more than `MAX_LAYOUT` of it.
     """
 
-    __slots__ = ("_after_marker", "_blank", "_gap", "_has_text", "_owed")
+    __slots__ = ("_after_marker", "_blank", "_gap", "_owed", "has_text")
 
     def __init__(self, events: list[Event], event: Callable[[str], Event]) -> None:
         Channel.__init__(self, events, event)
-        self._has_text = False  # Something other than whitespace has been written.
+        self.has_text = False  # Something other than whitespace has been written.
         self._blank = True  # Only whitespace has come since the last marker.
         self._after_marker = False
         self._gap = ""  # Whitespace that is text only if more text follows.
@@ -81,19 +81,19 @@ class ProseChannel(Channel):
 
     def flush(self) -> None:
         """The turn ends here, so what was held is text, unless it stands alone after a marker."""
-        if not (self._blank and (self._after_marker or self._has_text)):
+        if not (self._blank and (self._after_marker or self.has_text)):
             Channel.write(self, self._gap)
         self._gap = ""
 
     def _write_after_blank(self, text: str) -> None:
-        if self._after_marker and not self._has_text:
+        if self._after_marker and not self.has_text:
             text = text.lstrip("\n")
             self._after_marker = not text
         if text and not text.isspace():
             text = self._owed + text
             self._owed = ""
             self._blank = False
-            self._has_text = True
+            self.has_text = True
             self._emit(text, decided=len(text.rstrip("\n")))
             return
         if len(text) > MAX_LAYOUT:

@@ -19,8 +19,11 @@ REGION_CLOSE = MarkerRole("closer of reasoning, content or a message")
 END = MarkerRole("end of the turn")
 RUN_ON = MarkerRole("start of what is no longer the model's turn")
 STRAY_CLOSER = MarkerRole("closer of a call, outside any")
+STRAY_TAG = MarkerRole("any other tag of a call, outside one")
+LATE_CLOSER = MarkerRole("closer of reasoning, in the answer")
+EMPTY_REASONING = MarkerRole("reasoning with nothing in it, in the answer")
 FENCE = MarkerRole("code fence")
-LEFTOVER = MarkerRole("markup after the end of the turn")
+LEFTOVER = MarkerRole("markup after the end of the turn, or a piece of a marker in a value")
 
 # In a section.
 SECTION_OPEN = MarkerRole("opener of a section")

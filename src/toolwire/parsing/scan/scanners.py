@@ -8,6 +8,7 @@ import re
 from collections.abc import Generator
 from typing import Any, TypeVar
 
+from toolwire.format.spelling import MAX_NAME
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Route, Sink
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
@@ -156,3 +157,23 @@ class Skip(Scanner):
             source.position += len(ahead)
             return True
         return None if self._text.startswith(ahead) and not source.finish else False
+
+
+class StartsWith(Scanner):
+    """Says whether one of these texts comes next, as soon as that is known, and consumes nothing."""
+
+    __slots__ = ("_texts",)
+
+    def __init__(self, texts: tuple[str, ...]) -> None:
+        self._texts = texts
+
+    def scan(self, source: Source) -> bool | None:
+        if source.text.startswith(self._texts, source.position):
+            return True
+        if source.finish:
+            return False
+        ahead = source.text[source.position : source.position + MAX_NAME]
+        for text in self._texts:
+            if text.startswith(ahead):
+                return None
+        return False

@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from toolwire.parsing.limits import MAX_RESCAN, REREAD_FACTOR
+
 BATCH = 512  # Pieces.
 
 Finish = Literal["stop", "length"]  # The model ended by itself, or it was cut.
@@ -42,7 +44,7 @@ class Source(Transcript):
     of the output, so it does not depend on the splits. Only scanners use positions.
     """
 
-    __slots__ = ("finish", "furthest", "held_from", "position", "size", "text")
+    __slots__ = ("finish", "furthest", "held_from", "position", "reread", "size", "text")
 
     def __init__(self) -> None:
         Transcript.__init__(self)
@@ -52,6 +54,15 @@ class Source(Transcript):
         self.finish: Finish | None = None  # Set once no more text will come.
         self.held_from: int | None = None  # The offset at which a lookahead began, while it runs,
         self.furthest = 0  # and the furthest from which it has gone back.
+        self.reread = 0  # Characters that recovery has read in vain.
+
+    @staticmethod
+    def of(text: str) -> "Source":
+        """For a scanner that is run on finished text."""
+        source = Source()
+        source.receive(text)
+        source.finish = "stop"
+        return source
 
     @property
     def offset(self) -> int:
@@ -73,6 +84,15 @@ class Source(Transcript):
 
     def before(self, offset: int, length: int) -> str:
         return self.slice(max(0, offset - length), offset)
+
+    def rewind(self, offset: int) -> None:
+        """A `seek` back that counts towards `may_reread`."""
+        self.reread += max(0, self.offset - offset)
+        self.seek(offset)
+
+    def may_reread(self, offset: int) -> bool:
+        """The budget grows with the text before this offset."""
+        return self.reread <= REREAD_FACTOR * (offset + MAX_RESCAN)
 
     def seek(self, offset: int) -> None:
         """Moves to any offset that was received, and widens the window if that lies before it."""

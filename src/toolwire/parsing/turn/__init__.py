@@ -4,8 +4,10 @@ Prose is searched for openers. One in plain content that a marker announces is a
 in doubt: it stands in reasoning, in code or in a sentence, or its wrapper is missing. Then a lookahead reads it without
 emitting, judges it by what follows, and the text is read again as a call or as prose.
 
-    plan       a format, compiled: its openers, and a lexer for each region
-    quoting    whether a marker stands in Markdown code
-    lookahead  whether a call in doubt is real
-    reader     the coroutine at the bottom of the stack, which goes from region to region
+    plan         a format, compiled: its openers, and a lexer for each region
+    quoting      whether a marker stands in Markdown code
+    lookahead    whether a call in doubt is real
+    thoughts     slips in the markers of reasoning
+    unannounced  calls whose opener is damaged or missing
+    reader       the coroutine at the bottom of the stack, which goes from region to region
 """

@@ -6,12 +6,15 @@ A method that handles a marker in prose gives the next region, or None if the sa
 import re
 from enum import Enum, auto
 
+from toolwire.format.markers import written_text
 from toolwire.format.openers import Wrapping
 from toolwire.parsing.calls.reader import Verdict
 from toolwire.parsing.calls.section import Section, read_section
 from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.options import ParserOptions
+from toolwire.parsing.recovery.framing import follows_words
+from toolwire.parsing.recovery.outcome import Place
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel, ProseChannel
 from toolwire.parsing.scan.lexer import MarkerMatch
@@ -20,8 +23,11 @@ from toolwire.parsing.scan.source import Source
 from toolwire.parsing.turn.lookahead import Finding, Judgement, Lookahead
 from toolwire.parsing.turn.plan import Opener, TurnPlan
 from toolwire.parsing.turn.quoting import Quoting
+from toolwire.parsing.turn.thoughts import skip_twin_opener, take_bare_label
+from toolwire.parsing.turn.unannounced import Found, UnannouncedCalls
 
 _INSIDE_JSON = re.compile(r'(?:"\s*:|[\[,])\s*\Z')
+_STRAYS = (roles.STRAY_TAG, roles.LATE_CLOSER, roles.EMPTY_REASONING)
 
 
 class Region(Enum):
@@ -43,11 +49,14 @@ class TurnReader:
         self._options = options
         self._max_trailing_prose = max_trailing_prose
         self._lookahead = Lookahead(plan, source, options)
+        self._unannounced = UnannouncedCalls(plan, source, emitter, options)
         self._lexers = plan.lexers(past_call=False, orphans=options.allows_orphans)
         self._reasoned = False
         self._past_call = False
         self._prose_limit: int | None = None  # The offset at which prose after the latest call becomes run-on.
         self._closer_owed = False  # The latest call lacked a closer, which may yet come.
+        self._answer_start: int | None = None  # Where a call that has no opener may stand.
+        self._prose_start = 0  # Of the content since the latest call.
 
     def read(self, *, reasoning_is_open: bool) -> Steps[None]:
         region = (yield from self._resume_reasoning()) if reasoning_is_open else Region.HEADER
@@ -79,9 +88,19 @@ class TurnReader:
             self._source.seek(start)  # Markers with no text between them must not go on for ever either.
             return Region.DONE
         if role is roles.REASONING_OPEN and (self._plan.routed or not self._reasoned):
+            if self._options.repair and not self._plan.routed:
+                yield from skip_twin_opener(self._source, self._lexers.resumed_reasoning)
+            self._pause()
+            return Region.REASONING
+        may_be_label = start == 0 and role is roles.OTHER and self._plan.reasoning_label and self._options.repair
+        if may_be_label and (yield from take_bare_label(self._source, self._emitter, self._plan)):
             self._pause()
             return Region.REASONING
         self._begin_answer(start)
+        if role is roles.CONTENT_OPEN and self._plan.hides_recipient(marker.text):
+            if region := self._after_unannounced((yield from self._unannounced.read(marker.start, Place.ANNOUNCED))):
+                return region
+            self._emitter.report("malformed_call", marker.text, marker.start, "Its header names no tool.")
         if role is roles.CONTENT_OPEN or role is roles.REGION_CLOSE:
             self._pause()
             return Region.CONTENT if role is roles.CONTENT_OPEN else Region.HEADER
@@ -94,8 +113,26 @@ class TurnReader:
             self._report_json_that_goes_on(start)
         if isinstance(role, Opener) and role.wrapping is Wrapping.WRAPPED:
             return (yield from self._calls(marker, role)) or Region.CONTENT
+        if region := (yield from self._before_prose(marker)):
+            return region
         self._source.seek(start)
         return Region.CONTENT
+
+    def _before_prose(self, marker: MarkerMatch) -> Steps[Region | None]:
+        """What stands where prose would start may be a call with no sound opener, or the remains of the last one."""
+        role = marker.role
+        # Where a turn is a series of messages, each is an answer by itself.
+        is_first = self._plan.routed or not (self._past_call or self._emitter.content.has_text)
+        is_first = is_first and not self._options.answers_in_json
+        self._answer_start = marker.start if is_first else None
+        if isinstance(role, Opener) and role.wrapping is Wrapping.WHOLE_ANSWER:
+            if is_first and (yield from self._lookahead.in_code(marker, role)).judgement is Judgement.REAL:
+                return (yield from self._calls(marker, role))
+        elif role is not roles.OTHER and not (role is roles.EOF and marker.text):
+            return None  # The search of prose will find this marker again.
+        place = Place.LEADING if is_first else Place.AMID_PROSE
+        found = yield from self._unannounced.before_prose(marker.start, place, past_call=self._past_call)
+        return self._after_unannounced(found)
 
     def _report_json_that_goes_on(self, offset: int) -> None:
         """A comma or a brace right after a call suggests that its arguments closed too early."""
@@ -122,6 +159,8 @@ class TurnReader:
                 self._paint(prose, marker.start, source.offset)
             elif marker.role is roles.EOF or marker.role is roles.LIMIT:
                 following = self._end_of_prose(marker, prose)
+            elif marker.role in _STRAYS or (marker.role is roles.STRAY_CLOSER and not self._closer_owed):
+                following = yield from self._stray(marker, prose, quoting)
             elif isinstance(marker.role, Opener):
                 following = yield from self._opener(marker, marker.role, prose, quoting)
             else:
@@ -144,7 +183,7 @@ class TurnReader:
 
     def _other_marker(self, marker: MarkerMatch, prose: ProseChannel, quoting: Quoting) -> Steps[Region | None]:
         role = marker.role
-        if (yield from quoting.is_mentioned(marker)) or (role is roles.STRAY_CLOSER and not self._closer_owed):
+        if (yield from quoting.is_mentioned(marker)):
             self._emit_as_text(prose, marker.start, marker.end)
             return None
         if role is roles.STRAY_CLOSER:
@@ -157,6 +196,23 @@ class TurnReader:
             self._source.seek(marker.start)  # It belongs to what follows.
         self._pause()
         return Region.DONE if role is roles.RUN_ON else Region.HEADER
+
+    def _stray(self, marker: MarkerMatch, prose: ProseChannel, quoting: Quoting) -> Steps[Region | None]:
+        """A marker that has no place here. It is talk about itself, or a sign that something went wrong."""
+        role = marker.role
+        is_talk = quoting.is_in_code(marker) or follows_words(self._source.before(marker.start, 8))
+        if not is_talk and prose is self._emitter.content:
+            if role is roles.LATE_CLOSER:
+                self._emitter.report("stray_marker", marker.text, marker.start, "What is before it may be reasoning.")
+            elif role is not roles.EMPTY_REASONING:
+                found = yield from self._unannounced.at_stray_tag(marker, self._prose_start)
+                if region := self._after_unannounced(found):
+                    return region
+            elif self._options.repair:
+                self._emitter.report("noise", marker.text, marker.start, "It is reasoning with nothing in it.")
+                return None
+        self._emit_as_text(prose, marker.start, marker.end)
+        return None
 
     def _opener(
         self, marker: MarkerMatch, opener: Opener, prose: ProseChannel, quoting: Quoting
@@ -174,6 +230,8 @@ class TurnReader:
             return (yield from self._calls(marker, opener))
         if finding.judgement is Judgement.UNDECIDED:
             self._emitter.report("undecided_call", source.slice(marker.start, finding.end), marker.start)
+        elif region := (yield from self._recover_answer(marker)):
+            return region
         self._emit_as_text(prose, marker.start, finding.end)
         return None
 
@@ -197,9 +255,11 @@ class TurnReader:
 
     def _calls(self, marker: MarkerMatch, opener: Opener) -> Steps[Region | None]:
         if "recipient" in marker.holes and not self._options.declares(marker.holes["recipient"]):
-            return (yield from self._skip_message(marker))
+            return (yield from self._after_unknown_recipient(marker))
         section = yield from read_section(self._source, marker.start, opener.plans, self._options, self._emitter)
         if section.verdict is Verdict.ABSENT:
+            if opener.wrapping is not Wrapping.WRAPPED and (region := (yield from self._recover_answer(marker))):
+                return region
             self._emit_false_opener(marker, opener)
             return None
         if section.verdict is Verdict.TRUNCATED:
@@ -219,18 +279,49 @@ class TurnReader:
         ends_turn = section.plan.syntax.ends_turn
         # A malformed call counts too if it was plainly meant: the model will go on as if it had made one.
         if calls.completed or (section.plan.is_wrapped and (calls.named or ends_turn)):
-            self._past_call = True
-            self._lexers = self._plan.lexers(past_call=True, orphans=self._options.allows_orphans)
             self._closer_owed = calls.closer_owed
-            if self._max_trailing_prose is not None:
-                self._prose_limit = self._source.offset + self._max_trailing_prose
+            self._pass_call()
             if ends_turn or (calls.completed and not self._options.parallel_calls):
                 return Region.DONE
+        self._prose_start = self._source.offset
         return Region.HEADER if section.verdict is Verdict.COMPLETE or self._plan.routed else Region.CONTENT
 
-    def _skip_message(self, header: MarkerMatch) -> Steps[Region]:
-        """Drops a message whose recipient is no declared tool."""
+    def _recover_answer(self, opener: MarkerMatch) -> Steps[Region | None]:
+        """The answer starts like a call without its wrapper, but the format's own reader found none."""
+        if opener.start != self._answer_start:
+            return None
+        return self._after_unannounced((yield from self._unannounced.read(opener.start, Place.LEADING)))
+
+    def _after_unannounced(self, found: Found) -> Region | None:
+        if found is Found.NOTHING:
+            return None
+        if found is Found.REMAINS:
+            return Region.HEADER
+        if found is Found.CUT:
+            self.ran_out = True
+            return Region.DONE
+        self._pass_call()
+        if found is Found.FAILURE:
+            return Region.CONTENT
+        is_last = self._plan.format.calls[0].ends_turn or not self._options.parallel_calls
+        return Region.DONE if is_last else Region.HEADER
+
+    def _pass_call(self) -> None:
+        self._past_call = True
+        self._prose_start = self._source.offset
+        self._lexers = self._plan.lexers(past_call=True, orphans=self._options.allows_orphans)
+        if self._max_trailing_prose is not None:
+            self._prose_limit = self._source.offset + self._max_trailing_prose
+
+    def _after_unknown_recipient(self, header: MarkerMatch) -> Steps[Region]:
+        """Drops a message whose recipient is no declared tool, unless its header ends by opening the answer."""
         source = self._source
+        answer_opener = written_text(self._plan.format.content.open)
+        if self._options.repair and answer_opener and header.text.endswith(answer_opener):
+            self._emitter.report("noise", header.text.removesuffix(answer_opener), header.start, "It names no tool.")
+            source.seek(header.end)
+            self._pause()
+            return Region.CONTENT
         while True:
             marker = yield Until(self._lexers.content, Channel())
             if marker.role in (roles.REGION_CLOSE, roles.END, roles.EOF):

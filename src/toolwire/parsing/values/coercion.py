@@ -8,11 +8,10 @@ from toolwire.parsing.scan.escaping import escape
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.values.dialects import PYTHON
 from toolwire.parsing.values.literal import LiteralScanner
-from toolwire.parsing.values.scalars import CONSTANTS, NUMBER, is_whole
+from toolwire.parsing.values.scalars import CONSTANT_TYPES, CONSTANTS, NUMBER, is_whole
 from toolwire.parsing.values.schema import NOT_STRING, Types, excludes_string
 
 CONTAINER_TYPES = {"[": "array", "{": "object"}
-CONSTANT_TYPES = {word: "null" if spelled == "null" else "boolean" for word, spelled in CONSTANTS.items()}
 
 
 class Mismatch(NamedTuple):
@@ -22,13 +21,16 @@ class Mismatch(NamedTuple):
     offset: int
 
 
-def coerce(text: str, types: Types, mismatches: list[Mismatch], offset: int) -> str:
-    """The text as JSON. It is a string only if it spells no other allowed value, and a mismatch if that is not one."""
-    if not excludes_string(types):
-        spelled = _other_than_string(text, types or NOT_STRING)
-    elif not (spelled := _other_than_string(text.strip(), types or NOT_STRING)):
-        mismatches.append(Mismatch(text, offset))
-    return spelled or f'"{escape(text)}"'
+def coerce(text: str, types: Types) -> str | None:
+    """The text as JSON. It is a string only if it spells no other allowed value, and None if it may not be one."""
+    if excludes_string(types):
+        return _other_than_string(text.strip(), types or NOT_STRING)
+    return _other_than_string(text, types or NOT_STRING) or f'"{escape(text)}"'
+
+
+def unquote(text: str, types: Types) -> str | None:
+    """The value that a string spells, where the types allow no string. A constant may be in any case."""
+    return coerce(text, types) or (coerce(text.lower(), types) if text.strip().lower() in CONSTANTS else None)
 
 
 def _other_than_string(text: str, allowed: frozenset[str]) -> str | None:
@@ -40,9 +42,7 @@ def _other_than_string(text: str, allowed: frozenset[str]) -> str | None:
 
 
 def _container(text: str) -> str | None:
-    source = Source()
-    source.receive(text)
-    source.finish = "stop"
+    source = Source.of(text)
     value = Channel()
     if LiteralScanner(PYTHON, value).scan(source) and source.position == len(text):
         return value.joined()

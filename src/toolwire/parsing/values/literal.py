@@ -45,7 +45,7 @@ class Container:
 
 
 _OBJECT = Container(closer="}", colon=":")
-_KEYWORDS = Container(closer=")", colon="=")  # Python's arguments.
+KEYWORDS = Container(closer=")", colon="=")  # Python's arguments.
 _LIST = Container(closer="]")
 _TUPLE = Container(closer=")")
 _GROUP = Container(closer=")")  # Other parentheses, until a comma shows that they make a tuple.
@@ -114,6 +114,8 @@ class LiteralScanner(Scanner):
                 end = self._take_colon(character, position)
             elif character in "}])":
                 end = self._take_closer(character, position)
+            elif len(self._stack) == 1:
+                end = self._take_argument(source, character, position)
             else:
                 end = self._take_member(source, character, position)
             if end is None:
@@ -171,6 +173,10 @@ class LiteralScanner(Scanner):
 
     # Keys and values.
 
+    def _take_argument(self, source: Source, character: str, position: int) -> int | None:
+        """The start of a key or a value in the outermost container, which a subclass may want to follow."""
+        return self._take_member(source, character, position)
+
     def _take_member(self, source: Source, character: str, position: int) -> int | None:
         """The start of a key or a value."""
         expecting = self._expecting
@@ -180,7 +186,7 @@ class LiteralScanner(Scanner):
         if self._is_arguments and not self._stack:
             if character != dialect.opener:
                 return position
-            self._open(_KEYWORDS if dialect.is_python else _OBJECT)
+            self._open(KEYWORDS if dialect.is_python else _OBJECT)
             return position + 1
         if character == '"' and not dialect.is_python:  # Only in Python can it be the start of a longer quote.
             self._open_string(character)
@@ -189,7 +195,7 @@ class LiteralScanner(Scanner):
             return self._take_container(source.text, position)
         if character in dialect.quote_starts:
             return self._take_quote(source, position)
-        if expecting is KEY and (dialect.raw_string or self._stack[-1] is _KEYWORDS):
+        if expecting is KEY and (dialect.raw_string or self._stack[-1] is KEYWORDS):
             return self._take_bare_key(source.text, position)
         return self._take_scalar(source, position)
 
@@ -257,7 +263,7 @@ class LiteralScanner(Scanner):
         self._expecting = container.member
         self._emit(container.json_opener)
 
-    def _open_string(self, quote: str, opening: str = '"') -> None:
+    def _open_string(self, quote: str) -> None:
         dialect = self._dialect
         if dialect.raw_string and quote == dialect.raw_string.quote:
             self._string = dialect.raw_string
@@ -265,7 +271,7 @@ class LiteralScanner(Scanner):
             self._string = quoted_string(quote, dialect.is_python or quote == "'")
             if dialect.raw_string or (quote == "'" and not dialect.is_python):
                 self.repairs.add("python_spelling")
-        self._emit(opening)
+        self._emit('"')
 
     def _read_string(self, string: QuotedString | RawString, source: Source, out: list[str]) -> bool:
         """Reads on in the open string, and says whether it has closed."""

@@ -7,9 +7,11 @@ from toolwire.parsing.scan.channels import Channel, Route
 from toolwire.parsing.scan.escaping import escape
 from toolwire.parsing.scan.lexer import Lexer
 from toolwire.parsing.scan.source import Source
-from toolwire.parsing.values.coercion import CONSTANT_TYPES, CONTAINER_TYPES, Mismatch, coerce
+from toolwire.parsing.values.coercion import CONTAINER_TYPES
 from toolwire.parsing.values.dialects import PYTHON
 from toolwire.parsing.values.literal import LiteralScanner
+from toolwire.parsing.values.members import SeenArguments
+from toolwire.parsing.values.scalars import CONSTANT_TYPES
 from toolwire.parsing.values.schema import NOT_STRING, STRING, Types, excludes_string
 
 _NUMBER_SO_FAR = re.compile(rf"-?(?:[0-9][-+.0-9eE]{{0,{MAX_NUMBER}}})?")
@@ -24,9 +26,11 @@ class RawValue:
     - Otherwise it is held to its end, because a value that turns out not to fit its type must be able to stay text.
     """
 
-    __slots__ = ("_arguments", "_container", "_held", "_is_string", "_start", "_types")
+    __slots__ = ("_arguments", "_container", "_held", "_is_quoted", "_is_string", "_start", "_types")
 
-    def __init__(self, arguments: Channel, types: Types) -> None:
+    def __init__(self, arguments: Channel, types: Types, *, is_quoted: bool = False) -> None:
+        """With `is_quoted`, the tag calls it a string although the types do not allow one."""
+        self._is_quoted = is_quoted
         self._arguments = arguments
         self._types = types
         self._start = ""
@@ -36,6 +40,8 @@ class RawValue:
         self._held: Channel | None = None
         if types == STRING:
             self._stream_as_string()
+        elif is_quoted:
+            self._hold()
 
     def route(self, lexer: Lexer) -> Route | None:
         if self._is_string:
@@ -58,7 +64,7 @@ class RawValue:
         if self._container:
             self._container.flush()
 
-    def close(self, mismatches: list[Mismatch], offset: int) -> bool:
+    def close(self, seen: SeenArguments, offset: int) -> bool:
         """False if what has streamed cannot be finished. `offset` is where the value starts."""
         if self._container:
             self._container.flush()
@@ -67,7 +73,8 @@ class RawValue:
             self._arguments.write('"')
         else:
             text = self._held.joined() if self._held else self._start
-            self._arguments.write(coerce(text, self._types, mismatches, offset))
+            spell = seen.from_string if self._is_quoted else seen.from_text
+            self._arguments.write(spell(text, self._types, offset))
         return True
 
     def _choose_way(self) -> None:

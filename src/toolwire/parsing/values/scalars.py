@@ -7,6 +7,7 @@ from toolwire.parsing.limits import MAX_NUMBER
 
 NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][-+]?[0-9]+)?")
 CONSTANTS = {constant: constant for constant in PYTHON_CONSTANTS.values()} | PYTHON_CONSTANTS
+CONSTANT_TYPES = {word: "null" if spelled == "null" else "boolean" for word, spelled in CONSTANTS.items()}
 
 _PYTHON_NUMBER = re.compile(r"\+?(-?)(?=\.?[0-9])(0|[1-9][0-9]*|)(?:(\.)([0-9]*))?([eE][-+]?[0-9]+)?")
 
@@ -18,6 +19,11 @@ def json_scalar(word: str) -> str:
     if len(word) > MAX_NUMBER:
         return ""
     return word if NUMBER.fullmatch(word) else _from_python(word)
+
+
+def scalar_type(word: str) -> str:
+    """The type of a constant or a number, going by how it is written."""
+    return CONSTANT_TYPES.get(word) or ("integer" if word.lstrip("-").isdecimal() else "number")
 
 
 def is_whole(number: str) -> bool:

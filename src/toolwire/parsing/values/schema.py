@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from toolwire.json_schema import OBJECT, is_local, resolve, type_of
+from toolwire.messages.tools import UNSTATED_PARAMETERS
 
 Types = frozenset[str] | None  # JSON Schema's names. None allows every type.
 
@@ -46,8 +47,23 @@ class ValueSchema:
         return {key for properties in self._mappings("properties") for key in properties}
 
     @property
-    def required(self) -> set[str]:
-        return {key for node in self._branches() for key in _listed(node, "required") if isinstance(key, str)}
+    def required(self) -> list[str]:
+        """The keys that an object must have, whichever alternative it follows."""
+        if self._plain:
+            return _required(self._plain)
+        branches = self._branches()
+        shapes = [node for node in branches if "properties" in node or "required" in node]
+        has_choice = len(self._nodes) > 1 or any("anyOf" in node or "oneOf" in node for node in branches)
+        if has_choice and (len(shapes) > 1 or any(map(_is_open, branches))):
+            shapes = [node for node in shapes if len(self._nodes) == 1 and node is self._nodes[0]]
+        return list(dict.fromkeys(key for node in shapes for key in _required(node)))
+
+    def admits(self, key: str) -> bool:
+        """A schema that lists properties rules out all others, unless it says that it takes more."""
+        if self._plain and isinstance(properties := self._plain.get("properties"), dict) and key in properties:
+            return True
+        listed = self._mappings("properties")
+        return not listed or any(key in keys for keys in listed) or any(map(_is_open, self._branches()))
 
     def child(self, key: str) -> "ValueSchema":
         """The schema of an object's member."""
@@ -121,6 +137,17 @@ class _TypeSearch:
             if options and None not in options:
                 constraints.append(frozenset().union(*filter(None, options)))
         return constraints
+
+
+def _required(node: _Node) -> list[str]:
+    return [key for key in _listed(node, "required") if isinstance(key, str)]
+
+
+def _is_open(node: _Node) -> bool:
+    if node is UNSTATED_PARAMETERS or node.get("additionalProperties", False) is not False:
+        return True
+    is_bare_object = node.get("type") == "object" and "properties" not in node and _QUALIFIERS.isdisjoint(node)
+    return is_bare_object or "patternProperties" in node
 
 
 def _stated(node: _Node) -> Types:

@@ -28,10 +28,9 @@ def test_no_closer_is_taken_for_missing_if_it_comes_after_all(format, value):
     assert (calls(turn), codes(turn)) == ([("run", {"cmd": value})], [])
 
 
-def test_a_broken_tag_after_a_closer_stays_in_the_value_and_is_reported():
-    value = "ls</arg_value><arg_value>2"
-    turn = read(glm(cmd=value), "glm")
-    assert (calls(turn), codes(turn)) == ([("run", {"cmd": value})], ["ambiguous_value"])
+def test_a_broken_tag_after_a_closer_is_never_taken_for_the_values_text():
+    turn = read(glm(cmd="ls</arg_value><arg_value>2"), "glm")
+    assert (calls(turn), codes(turn)) == ([], ["malformed_call"])
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from toolwire.format.markers import Marker, exact_stems, fill, holes
+from toolwire.format.pieces import SHORTEST_EVIDENCE, pieces_of
 from toolwire.format.spelling import write_attribute
 from toolwire.format.syntax import Pair, TaggedBody
 from toolwire.grammar.rules.bodies.base import ArgumentsRule, BodyRules
@@ -17,8 +18,6 @@ from toolwire.grammar.schema.definitions import ShapePool, SimplifiedSchema
 from toolwire.grammar.schema.shapes import ANY_STRING, CONTAINER_TYPES, Shape, key_orders, listed_strings
 from toolwire.grammar.tree import EMPTY, GAP, Node, concat, either, lexeme, optional, repeat
 from toolwire.json_schema import narrowest_type_of
-
-_SHORTEST_FOLLOWER = 3  # A shorter text is too common in values to be kept out of them.
 
 
 class TagsBodyRules(BodyRules[TaggedBody]):
@@ -49,8 +48,9 @@ class TagRules(ABC):
         self._optional_layout_after = optional(self._layout.after)
         self._states_type = "type" in holes(body.argument.open[0])
         self._closer_repeats_key = "key" in holes(body.argument.close[0])
-        # The parser forgives a missing closer, so what would follow one can end a value too.
-        self._followers = self._ending_followers(exact_stems(body.argument.open, call.close[:1], body.verbatim.open))
+        # The parser takes what would follow a closer, or a piece of a marker, for the remains of a slip.
+        remains = (body.argument.open, call.close[:1], body.verbatim.open, body.verbatim.close, pieces_of(body))
+        self._followers = self._ending_followers(exact_stems(*remains))
         ends = exact_stems(body.argument.close) + self._followers
         self._closing = TagClosing(marker_lexeme(body.argument.close), ends)
         self._any_string = self._strings([ANY_STRING], self._closing)
@@ -154,7 +154,7 @@ class _FlatTagRules(TagRules):
     """A container is a literal inside its argument's tag."""
 
     def _ending_followers(self, followers: Marker) -> Marker:
-        return tuple(text for text in followers if len(text) >= _SHORTEST_FOLLOWER)
+        return tuple(text for text in followers if len(text) >= SHORTEST_EVIDENCE)
 
     def _ends_of(self, key: Node) -> Marker:
         return (fill(self._body.argument.close, key=key).strip(), *self._followers)

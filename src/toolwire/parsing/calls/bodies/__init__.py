@@ -7,7 +7,7 @@ A reader is built once for a syntax, and all parsers share it. So what it learns
     literal                 the head names the tool, and one literal follows
     envelope                one JSON object holds the name and the arguments
     keyed_envelope          the same, with the name as the key
-    tag_lexers, value_ends  the markers among tags, and which closer really ends a raw value
+    tag_lexers, value_ends  the markers among tags, and whether a closer surely ends a raw value
     tags                    one tag an argument
     nested_tags             the same, with lists and objects as tags too
 """

@@ -13,6 +13,8 @@ from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import Expect, Steps
+from toolwire.parsing.scan.source import Source
+from toolwire.parsing.values.arguments import ArgumentsScanner
 from toolwire.parsing.values.dialects import JSON
 from toolwire.parsing.values.literal import LiteralScanner
 
@@ -77,7 +79,9 @@ class EnvelopeReader(BodyReader):
         call.admit(members.name)
         if members.early_arguments:
             call.begin(members.name)
-            call.arguments.write(members.early_arguments.joined())
+            # Now that their schema is known, they are read as if they came here.
+            arguments = Source.of(members.early_arguments.joined() + "}")
+            ArgumentsScanner(JSON, call.arguments, call.seen, word.start).scan(arguments)
         elif not call.must_be_declared:  # Without a wrapper, a name alone does not show that the object is a call.
             call.begin(members.name)
 
@@ -85,9 +89,10 @@ class EnvelopeReader(BodyReader):
         call.empty = False
         if members.name and not call.start:
             call.begin(members.name)
-        if not call.start:
-            members.early_arguments = Channel()
-        return call.read_literal(LiteralScanner(JSON, members.early_arguments or call.arguments, arguments=True))
+        if call.start:
+            return call.read_literal(ArgumentsScanner(JSON, call.arguments, call.seen, call.source.offset))
+        members.early_arguments = Channel()
+        return call.read_literal(LiteralScanner(JSON, members.early_arguments, arguments=True))
 
     def _skip_member(self, call: OpenCall, members: Members, key: str) -> Steps[None]:
         if key not in self._ignored_keys:

@@ -10,6 +10,7 @@ from toolwire.parsing.calls.call import OpenCall, missing
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import Expect, Steps
+from toolwire.parsing.values.arguments import ArgumentsScanner
 from toolwire.parsing.values.dialects import LiteralDialect
 from toolwire.parsing.values.literal import LiteralScanner
 from toolwire.parsing.values.retyped import RetypingScanner
@@ -47,9 +48,8 @@ class LiteralReader(BodyReader):
         call.empty = False
 
     def _scanner(self, call: OpenCall, offset: int) -> LiteralScanner:
-        if self._quotes_all:
-            return RetypingScanner(self._dialect, call.arguments, call.schema, call.mismatches, offset)
-        return LiteralScanner(self._dialect, call.arguments, arguments=True)
+        scanner = RetypingScanner if self._quotes_all else ArgumentsScanner
+        return scanner(self._dialect, call.arguments, call.seen, offset)
 
     def _bracket_after_bare_name(self, call: OpenCall, name: str) -> Steps[MarkerMatch]:
         """Where the head ends with the name, only the literal's bracket shows that the name is whole."""

@@ -2,13 +2,14 @@
 
 from functools import cached_property
 
-from toolwire.format.markers import split_holes, stem, stems
+from toolwire.format.markers import holes, split_holes, stems, stripped
+from toolwire.format.pieces import element_stems, pieces_of
 from toolwire.format.spec import Format
 from toolwire.format.syntax import Syntax, TaggedBody
 from toolwire.parsing.calls.boundaries import boundaries
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer, MarkersByRole
-from toolwire.parsing.scan.scanners import Expect, Skip
+from toolwire.parsing.scan.scanners import Expect
 
 
 class TagLexers:
@@ -17,9 +18,8 @@ class TagLexers:
         self._syntax = syntax
         self._body = body
         self.layout = body.value_layout
+        self.is_nested = bool(body.item)  # Then a container's closer may follow that of its last member.
         self.has_section_closer = any(syntax.section.close)
-        opener = stem(body.argument.open[0])
-        self.start_of_broken_tag = Skip(opener[: max(4, len(opener) // 2)])
 
     def may_begin_argument(self, text: str) -> bool:
         """Whether the unfinished marker at the end of the input may be an argument's opener."""
@@ -35,34 +35,42 @@ class TagLexers:
         return Expect(Lexer(markers, barriers=stems(self._body.argument.open)))
 
     @cached_property
+    def after_call(self) -> Expect:
+        return Expect(Lexer(boundaries(self._format, self._syntax)))
+
+    @cached_property
     def in_value(self) -> Lexer:
-        return Lexer(self._value_ends(), lead=self.layout.after)
+        return Lexer(self._in_value(), lead=self.layout.after)
+
+    @cached_property
+    def in_crlf_value(self) -> Lexer:
+        return Lexer(self._in_value(), lead=self.layout.after.replace("\n", "\r\n"))
 
     @cached_property
     def in_verbatim(self) -> Lexer:
         """Inside a wrapper such as CDATA, only its closer together with the value's ends the value."""
         body = self._body
         closers = tuple(end + closer.strip() for end in body.verbatim.close for closer in body.argument.close)
-        return Lexer({roles.ARGUMENT_CLOSE: closers})
-
-    @cached_property
-    def past_value(self) -> Lexer:
-        """What shows whether a value has ended without its closer. The section's closer counts as the call's."""
-        markers = {
-            roles.ARGUMENT_CLOSE: self._body.argument.close,
-            roles.CALL_CLOSE: self._syntax.call.close[:1] + self._syntax.section.close[:1],
-            roles.CALL_OPEN: self._syntax.call.open,
-        }
-        return Lexer(markers, barriers=stems(self._body.argument.open))
+        return Lexer({roles.ARGUMENT_CLOSE: closers, roles.LEFTOVER: body.verbatim.close})
 
     def _tags(self) -> MarkersByRole:
-        return {roles.CALL_CLOSE: self._syntax.call.close, roles.ARGUMENT_OPEN: self._body.argument.open}
-
-    def _value_ends(self) -> MarkersByRole:
-        """A value's closer, and what would have followed it if it is missing."""
+        argument = self._body.argument
         return {
-            roles.ARGUMENT_CLOSE: self._body.argument.close,
-            roles.CALL_CLOSE: self._syntax.call.close[:1],
+            roles.CALL_CLOSE: self._syntax.call.close,
+            roles.ARGUMENT_OPEN: argument.open,
+            roles.ARGUMENT_CLOSE: argument.close,
+        }
+
+    def _in_value(self) -> MarkersByRole:
+        """A value's closer, and whatever a slip could have left in the value."""
+        call = self._syntax.call
+        argument = self._body.argument
+        open_closers = tuple(closer[:-1] for closer in stripped(argument.close) if not holes(closer))
+        return {
+            roles.ARGUMENT_CLOSE: argument.close,
+            roles.CALL_CLOSE: call.close[:1],
             roles.SECTION_CLOSE: self._syntax.section.close[:1],
-            roles.ARGUMENT_OPEN: self._body.argument.open,
+            roles.ARGUMENT_OPEN: argument.open + element_stems(argument.close),
+            roles.CALL_OPEN: stems(call.open) + element_stems(call.close),
+            roles.LEFTOVER: pieces_of(self._body) + open_closers + self._body.verbatim.close,
         }

@@ -1,0 +1,68 @@
+"""What comes right after a call: the remains of its closers, or text which shows that the call has not ended."""
+
+import re
+
+from toolwire.format.markers import stripped
+from toolwire.format.syntax import TaggedBody
+from toolwire.parsing.calls.call import BrokenCall
+from toolwire.parsing.calls.plan import CallPlan
+from toolwire.parsing.emitter import Emitter
+from toolwire.parsing.limits import MAX_FRAMING, MAX_LAYOUT, MAX_NOISE
+from toolwire.parsing.recovery.framing import Framing, follows_words
+from toolwire.parsing.scan import roles
+from toolwire.parsing.scan.channels import Channel
+from toolwire.parsing.scan.lexer import Lexer
+from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
+from toolwire.parsing.scan.source import Source
+
+_END_OF_STRING = re.compile(r"""["'>]\s*[})\]]""")
+
+
+def skip_remains(source: Source, emitter: Emitter, framing: Framing, stops: Lexer) -> Steps[bool]:
+    """Takes closers that are damaged or surplus, if they come next."""
+    start = source.offset
+    if (yield NEXT_CHARACTER) not in ("<", "]", "`", "|", "/"):
+        return False
+    stop = yield Until(stops, Channel(), start + MAX_NOISE)
+    remains = framing.leading_remains(source.slice(start, stop.end if stop.role is roles.EOF else stop.start))
+    if not framing.holds_own_word(remains) or (stop.role is roles.EOF and source.finish == "length"):
+        source.seek(start)
+        return False
+    source.seek(start + len(remains))
+    emitter.report("noise", remains, start, "It is what is left of a tag.")
+    return True
+
+
+def require_real_end(source: Source, plan: CallPlan) -> Steps[None]:
+    """Waits for what follows a call that looks whole. Only prose there needs a closer look."""
+    end = source.offset
+    following = yield Expect(plan.between_calls, end + MAX_LAYOUT)
+    if following.role is roles.SECTION_CLOSE:
+        following = yield Expect(plan.between_calls, source.offset + MAX_LAYOUT)
+    if following.role is roles.OTHER:
+        yield from require_no_more_arguments(source, plan, past_closers=True)
+    source.seek(end)
+
+
+def require_no_more_arguments(source: Source, plan: CallPlan, *, past_closers: bool = False) -> Steps[None]:
+    """Raises if the text that comes next ends a value. Then a stray quote or closer has ended the call too early."""
+    start = source.offset
+    while (stop := (yield Until(plan.turn_stops, Channel(), start + MAX_FRAMING))).role is roles.CALL_CLOSE:
+        if not past_closers:
+            break
+    text = source.slice(start, stop.end if stop.role is roles.EOF else stop.start)
+    body = plan.syntax.body
+    if _closes_raw_value(text, body) if isinstance(body, TaggedBody) else _closes_literal(text):
+        source.seek(start + len(text))
+        raise BrokenCall("More of its arguments follow what looked like their end.", is_skipped=True)
+    source.seek(start)
+
+
+def _closes_raw_value(text: str, body: TaggedBody) -> bool:
+    closer = stripped(body.argument.close)[0].partition("{")[0]
+    return any(not follows_words(before) for before in text.split(closer)[:-1])
+
+
+def _closes_literal(text: str) -> bool:
+    surplus = any(text.count(closer) > text.count(opener) for opener, closer in ("{}", "()"))
+    return surplus and bool(_END_OF_STRING.search(text))

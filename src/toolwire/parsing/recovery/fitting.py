@@ -1,0 +1,90 @@
+"""From a name and arguments as they were read to a call that fits a declared tool. No value's characters change."""
+
+import re
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from toolwire.json_text import Json, dumps, load_unambiguous
+from toolwire.messages.tools import Tool
+from toolwire.parsing.limits import MAX_DEPTH
+from toolwire.parsing.values.coercion import unquote
+from toolwire.parsing.values.schema import Types, ValueSchema, excludes_string
+from toolwire.parsing.values.validation import violations
+
+WRAPPER_KEYS = ("arguments", "parameters", "args", "params", "input")  # Under which models put all the arguments.
+
+_OBJECT = frozenset({"object"})
+_MAX_WRAPPINGS = 3
+_NAMESPACE_END = re.compile(r"[.:/]")
+
+
+class FoundCall(NamedTuple):
+    name: str
+    arguments: str  # As JSON. Until they have been fitted, they need not be an object.
+
+
+class Unreadable(Exception):
+    """The text has no reading, or more than one."""
+
+
+def fitted(reading: FoundCall, tools: Mapping[str, Tool]) -> FoundCall:
+    """Raises `Unreadable` unless the call fits a declared tool. Arguments that need no change keep their text."""
+    name = declared_name(reading.name, tools)
+    try:
+        value, has_repeats = load_unambiguous(reading.arguments)
+    except (ValueError, RecursionError):
+        raise Unreadable from None
+    if name is None or (arguments := fit(value, ValueSchema(tools[name].parameters))) is None:
+        raise Unreadable
+    return FoundCall(name, dumps(arguments) if has_repeats or arguments != value else reading.arguments)
+
+
+def declared_name(written: str, tools: Mapping[str, Tool], suffixes: tuple[str, ...] = ()) -> str | None:
+    """The one tool that this is, but for quotes, a namespace, spaces for underscores, or one of the `suffixes`."""
+    if written in tools:
+        return written
+    name = written.strip("\"'` ")
+    forms = {name, name.replace(" ", "_"), *(name.removesuffix(suffix) for suffix in suffixes)}
+    forms.update(name[end.end() :] for end in _NAMESPACE_END.finditer(name))
+    found = [form for form in forms if form in tools]
+    return found[0] if len(found) == 1 else None
+
+
+def fit(value: Any, schema: ValueSchema) -> Json | None:
+    """The arguments, unwrapped and unquoted as far as the schema demands, or None if they do not fit even then."""
+    for _ in range(_MAX_WRAPPINGS):
+        if isinstance(value, str):
+            value = _decoded(value, _OBJECT) if value.strip() else {}
+        if not isinstance(value, dict):
+            return None
+        if not is_wrapped(value, schema):
+            arguments: Json = _unquoted(value, schema, depth=0)
+            return None if any(violations(arguments, schema)) else arguments
+        [value] = value.values()
+    return None
+
+
+def is_wrapped(arguments: Json, schema: ValueSchema) -> bool:
+    return len(arguments) == 1 and all(key in WRAPPER_KEYS and not schema.admits(key) for key in arguments)
+
+
+def _unquoted(value: Any, schema: ValueSchema, depth: int) -> Any:
+    if isinstance(value, str) and excludes_string(types := schema.types):
+        value = _decoded(value, types)
+    if depth >= MAX_DEPTH:
+        return value
+    if isinstance(value, dict):
+        return {key: _unquoted(member, schema.child(key), depth + 1) for key, member in value.items()}
+    if isinstance(value, list):
+        item = schema.item()
+        return [_unquoted(member, item, depth + 1) for member in value]
+    return value
+
+
+def _decoded(text: str, types: Types) -> Any:
+    """The value that the text spells, or else the text."""
+    spelled = unquote(text, types)
+    try:
+        return load_unambiguous(spelled)[0] if spelled else text
+    except ValueError:
+        return text

@@ -1,0 +1,126 @@
+"""Whether the tags inside a raw value are its own data, or the remains of framing that was damaged.
+
+A tag is data if the value pairs it with another, or if it stands in a sentence. Any other is left over. It may still be
+data if no slip could have put it there, and the tool's schema is the evidence for that.
+"""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+from toolwire.parsing.limits import MAX_LAYOUT
+from toolwire.parsing.recovery.framing import follows_words
+from toolwire.parsing.recovery.tags import OPENER_OF, Tag
+from toolwire.parsing.scan import roles
+from toolwire.parsing.scan.roles import MarkerRole
+from toolwire.parsing.values.coercion import coerce
+from toolwire.parsing.values.schema import ValueSchema
+
+_AFTER_MENTION = " .,;:)`'\""
+_NEARBY = 64  # Characters after a closer in which the remains of an opener would stand.
+
+
+class CallText(NamedTuple):
+    """What is known of the call as a whole."""
+
+    text: str
+    schema: ValueSchema
+    is_lined: bool  # Its tags stand on lines of their own.
+    opener_is_one_tag: bool  # Then one dropped tag leaves no trace of an argument's opener.
+    closer_has_key: bool
+
+    def is_mentioned(self, tag: Tag) -> bool:
+        if not follows_words(self.text[max(0, tag.start - 8) : tag.start]):
+            return False
+        # A value may end with a space too. Then only what follows tells a tag in a sentence from the next one.
+        sentence_goes_on = self.text[tag.end : tag.end + 1] in _AFTER_MENTION
+        if tag.role is roles.ARGUMENT_CLOSE:
+            ends_value = self.text.startswith(self.text[tag.start : tag.end], tag.end)
+            return sentence_goes_on or ends_value
+        return sentence_goes_on or self.is_lined or tag.role is not roles.ARGUMENT_OPEN
+
+    def touch(self, first: Tag, second: Tag) -> bool:
+        gap = second.start - first.end
+        return gap == 0 or (gap <= MAX_LAYOUT and self.text[first.end : second.start].isspace())
+
+
+class Balance:
+    """Pairs the tags of one value as they go by."""
+
+    def __init__(self, call: CallText) -> None:
+        self.keys: set[str] = set()  # Of the outermost openers of arguments that stand in no sentence.
+        self._call = call
+        self._open: dict[MarkerRole, list[Tag]] = {opener: [] for opener in OPENER_OF.values()}
+        self._unopened: list[Tag] = []
+
+    def pairs(self, tag: Tag) -> bool:
+        """Whether it closes something that the value has opened."""
+        if tag.role not in OPENER_OF or not (waiting := self._open[OPENER_OF[tag.role]]):
+            return False
+        return tag.key in ("", waiting[-1].key) and (not tag.damaged or (bool(tag.key) and waiting[-1].damaged))
+
+    def add(self, tag: Tag) -> None:
+        if self.pairs(tag):
+            self._open[OPENER_OF[tag.role]].pop()
+        elif tag.role is roles.ARGUMENT_OPEN and self._call.closer_has_key and self._call.is_mentioned(tag):
+            pass  # It would keep the element round it from being closed.
+        elif tag.role in self._open:
+            if tag.key and not (any(self._open.values()) or self._call.is_mentioned(tag)):
+                self.keys.add(tag.key)
+            self._open[tag.role].append(tag)
+        elif tag.role is roles.LEFTOVER or (tag.role in OPENER_OF and not tag.damaged):
+            self._unopened.append(tag)
+
+    def unpaired(self) -> list[Tag]:
+        return sorted(self._unopened + [tag for tags in self._open.values() for tag in tags], key=lambda tag: tag.start)
+
+
+class Leftovers(NamedTuple):
+    """The tags of one value that pair with no other and stand in no sentence."""
+
+    key: str
+    start: int
+    end: int
+    tags: list[Tag]
+
+    def are_data(self, call: CallText, given: Collection[str]) -> bool:
+        """`given` is all the keys of the reading."""
+        missing = call.schema.keys.difference(given)
+        if not missing.isdisjoint(call.schema.required):
+            return False
+        previous: Tag | None = None
+        for tag in self.tags:
+            if tag.role is roles.ARGUMENT_OPEN and self._may_open_argument(tag, previous, call, missing):
+                return False
+            if tag.role is roles.ARGUMENT_CLOSE and self._may_hide_argument(tag, call, missing):
+                return False
+            if tag.role is roles.LEFTOVER and previous and previous.role is roles.ARGUMENT_CLOSE:
+                return False
+            previous = tag
+        return True
+
+    def ends_like_an_element(self, call: CallText) -> bool:
+        """Whether the closer that was taken for the value's would complete an element on the same line."""
+        last = self.tags[-1]
+        rest = call.text[last.end : self.end]
+        is_xml = call.text.startswith("</", self.end)
+        return is_xml and last.role is roles.ARGUMENT_OPEN and bool(rest.strip()) and "\n" not in rest
+
+    def _may_open_argument(self, tag: Tag, previous: Tag | None, call: CallText, missing: set[str]) -> bool:
+        if previous and (previous.role is roles.ARGUMENT_CLOSE or (previous.role is roles.CALL_OPEN and tag.key)):
+            return True  # It would be the next argument, or the first of another call.
+        if not tag.key:
+            return not call.text[self.start : tag.start].strip()
+        return tag.key == self.key or tag.key in missing or not call.schema.keys
+
+    def _may_hide_argument(self, closer: Tag, call: CallText, missing: set[str]) -> bool:
+        """Whether what follows may be another argument, whose opener is lost or past recognition."""
+        rest = call.text[closer.end : self.end]
+        nearby = rest[:_NEARBY].lstrip()
+        if nearby.startswith("<") and re.match(r"<[^/\s]", nearby) and missing:
+            return True
+        if any(re.search(rf"{re.escape(key)}[\"'=<>]", nearby) for key in missing):
+            return True
+        if not call.opener_is_one_tag or (call.is_lined and not rest.startswith(("\n", "\r"))):
+            return False
+        return any(coerce(rest, call.schema.child(key).types) for key in missing)
