@@ -38,8 +38,9 @@ class Attempt:
             parallel_calls=self._parallel,
             whole_calls=whole_calls,
             hold=HOLD,
-            # Recovery would take an answer in JSON for a call.
-            repair=request.repair and self._may_call and request.response_schema is None,
+            repair=request.repair and self._may_call,
+            answers_in_json=request.response_schema is not None,
+            looks_past_calls=True,
             failed_calls=self._may_call,
         )
         self.complete_calls = 0  # Those that the parser has read, from the start of the turn.
@@ -89,9 +90,7 @@ class Attempt:
         others = []
         for event in before:
             if type(event) is Problem and event.code == "malformed_call" and event.offset >= failure.offset:
-                # The parser's own words say that the text became content.
-                message = f"The call could not be read. {failure.reason}"
-                self.problems.append(Problem(event.code, message, event.raw, event.offset))
+                self.problems.append(event)
             else:
                 others.append(event)
         return others

@@ -28,8 +28,7 @@ def keep_markers(request: Any) -> None:
 
 def relay_for(model: PluginModel, request: Any, **options: Any) -> GatedRelay:
     tools = offered_tools(request)
-    # Recovery would take an answer in JSON for a call.
-    return GatedRelay(model, tools, calls=bool(tools), repair=not _wants_json(request), **options)
+    return GatedRelay(model, tools, calls=bool(tools), answers_in_json=_wants_json(request), **options)
 
 
 def _wants_json(request: Any) -> bool:
