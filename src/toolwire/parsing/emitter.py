@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolwire.messages.parts import Content, Reasoning, ToolCall
 from toolwire.parsing.events import CallEnd, CallStart, Event, FailedCall, Problem, Status
-from toolwire.parsing.outlet import CallOutlet
+from toolwire.parsing.outlet import CallOutlet, HoldingOutlet
 from toolwire.parsing.problems import CODES
 from toolwire.parsing.scan.channels import ProseChannel
 
@@ -74,17 +74,22 @@ class Emitter:
 
     def start_call(self, name: str, native_id: str, *, held: bool = False) -> CallOutlet:
         start = CallStart(self._index, self._unique_id(native_id), name)
-        return CallOutlet(self.events, start, None if held else self._hold)
+        if self._hold == 0 and not held:
+            return CallOutlet(self.events, start)
+        return HoldingOutlet(self.events, start, None if held else self._hold)
 
-    def complete_call(self, call: CallOutlet, name: str, arguments: str) -> None:
+    def complete_call(self, call: CallOutlet, arguments: str, *, is_changed: bool = False) -> None:
+        start = call.start
+        call.send_rest(arguments, is_changed=is_changed)
+        self.calls.append(ToolCall(start.id, start.name, arguments))
+        self._end(start, "complete")
+
+    def complete_call_as(self, call: CallOutlet, name: str, arguments: str) -> None:
         """If what was sent of the call contradicts this, that ends as malformed and a new call follows."""
         if not call.can_become(name, arguments):
             self.abandon_call(call, "malformed")
             call = self.start_call(name, "", held=True)
-        start = call.start
-        call.send_rest(arguments)
-        self.calls.append(ToolCall(start.id, start.name, arguments))
-        self._end(start, "complete")
+        self.complete_call(call, arguments, is_changed=True)
 
     def abandon_call(self, call: CallOutlet, status: Status) -> None:
         if call.is_sent:

@@ -53,11 +53,15 @@ class CallReader:
             if call.empty and head.text and (yield from self._is_doubled(head)):
                 raise BrokenCall("Its opening tag stands twice.")
             yield from self._read_end(call)
-            name, arguments = settle(call)
+            arguments = call.arguments.closed()
+            changed = settle(call, arguments)
         except BrokenCall as fault:
             return (yield from self._fail(call, fault, start, certain))
         call.report(start)
-        self._emitter.complete_call(call.arguments, name, arguments)
+        if changed:
+            self._emitter.complete_call_as(call.arguments, *changed)
+        else:
+            self._emitter.complete_call(call.arguments, arguments)
         self._emitter.content.pause()
         return self._count(calls=1)
 

@@ -73,7 +73,7 @@ class Rereader:
         calls = outcome.calls if self._options.parallel_calls else outcome.calls[:1]
         for name, arguments in calls:
             id = native_id(self._format, name, len(emitter.calls)) if self._format.name_in_id else ""
-            emitter.complete_call(begun or emitter.start_call(name, id, held=True), name, arguments)
+            emitter.complete_call_as(begun or emitter.start_call(name, id, held=True), name, arguments)
             begun = None
         if len(calls) < len(outcome.calls):
             emitter.report("dropped_text", self._source.slice(start, end), start, "It holds more than one call.")

@@ -7,16 +7,20 @@ from toolwire.parsing.recovery.fitting import FoundCall, Unreadable, fitted, is_
 from toolwire.parsing.values.validation import violations
 
 
-def settle(call: OpenCall) -> FoundCall:
-    """The call as it is passed on. Raises `BrokenCall` if it has no single reading."""
+def settle(call: OpenCall, streamed: str) -> FoundCall | None:
+    """The call as it is passed on, if that is not as it `streamed`. Raises `BrokenCall` if it has no single reading."""
     seen = call.seen
-    reading = FoundCall(call.arguments.start.name, call.reread_arguments or call.arguments.text() + "}")
     if seen.retyped:
         call.note("recovered_call", "A value was in a spelling that its type rules out.")
-    looks_sound = not (seen.is_irregular or call.must_fit or call.meant_name) and seen.has_required()
-    if looks_sound and not (seen.has_unchecked and len(reading.arguments) <= MAX_CHECKED):
-        return reading
+    text = call.reread_arguments or streamed
+    needs_look = seen.is_irregular or call.must_fit or call.meant_name or not seen.has_required()
+    if needs_look or (seen.has_unchecked and len(text) <= MAX_CHECKED):
+        found = _check(call, FoundCall(call.arguments.start.name, text))
+        return None if found == (call.arguments.start.name, streamed) else found
+    return FoundCall(call.arguments.start.name, text) if call.reread_arguments else None
 
+
+def _check(call: OpenCall, reading: FoundCall) -> FoundCall:
     try:
         arguments, has_repeats = load_unambiguous(reading.arguments)
     except ValueError as error:

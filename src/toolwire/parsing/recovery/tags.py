@@ -11,7 +11,7 @@ from toolwire.format.markers import Marker, holes, is_present, literals, stems, 
 from toolwire.format.pieces import SHORTEST_EVIDENCE, TAG, XML_CLOSER, element_stems, pieces_of
 from toolwire.format.spec import Format
 from toolwire.format.syntax import Pair, Syntax, TaggedBody
-from toolwire.parsing.limits import MAX_LAYOUT
+from toolwire.parsing.limits import MAX_LAYOUT, MAX_LOOKAHEAD
 from toolwire.parsing.recovery.fitting import Unreadable
 from toolwire.parsing.recovery.framing import framing_of
 from toolwire.parsing.recovery.spellings import TagMatch, TolerantSpelling
@@ -19,6 +19,7 @@ from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.roles import MarkerRole
 
 _COMMON_CALL_CLOSERS = stripped(tuple(syntax.call.close[0] for syntax in COMMON_SYNTAXES))
+_OPENING_TAG = re.compile(r"<([\w:|]{0,64})>")
 _XML_ATTRIBUTES = r"(?:[\s=][^<>]{0,256})?(?<!/)>"
 
 OPENER_OF = {
@@ -144,7 +145,8 @@ class TagFinder:
         for role, spelling in self._spellings:
             for match in spelling.match(text, start, keys):
                 if self._is_whole_enough(role, match):
-                    yield Tag(role, start, match.end, match.damaged, match.key, match.type)
+                    may_end_later = match.skipping and _starts_with_lone_tag(text, match.end)
+                    yield Tag(role, start, match.end, match.damaged, match.key, match.type, may_end_later)
         for spelling in self._variants:
             for match in spelling.match(text, start, keys):
                 if not match.damaged and match.key in keys:
@@ -173,7 +175,13 @@ def _longest(found: list[Tag], text: str) -> Tag:
     others = [tag for tag in found if tag.role is best.role and tag.key and (tag.end, tag.key) != (best.end, best.key)]
     is_closed = not text[best.end - 1].isalnum()
     has_rival = any(not is_closed or (tag.key == best.key and _is_cut_word(text, tag.end)) for tag in others)
-    return best._replace(has_rival=has_rival)
+    return best._replace(has_rival=best.has_rival or has_rival)
+
+
+def _starts_with_lone_tag(text: str, start: int) -> bool:
+    """After an opener that lacks its last piece, a tag that nothing closes may be that piece, badly misspelt."""
+    tag = _OPENING_TAG.match(text, start)
+    return tag is not None and text.find(f"</{tag[1]}>", start, start + MAX_LOOKAHEAD) < 0
 
 
 def _is_cut_word(text: str, end: int) -> bool:

@@ -113,7 +113,7 @@ class TurnReader:
             self._report_json_that_goes_on(start)
         if isinstance(role, Opener) and role.wrapping is Wrapping.WRAPPED:
             return (yield from self._calls(marker, role)) or Region.CONTENT
-        if region := (yield from self._before_prose(marker)):
+        if (marker.text or role is roles.OTHER) and (region := (yield from self._before_prose(marker))):
             return region
         self._source.seek(start)
         return Region.CONTENT
@@ -128,7 +128,7 @@ class TurnReader:
         if isinstance(role, Opener) and role.wrapping is Wrapping.WHOLE_ANSWER:
             if is_first and (yield from self._lookahead.in_code(marker, role)).judgement is Judgement.REAL:
                 return (yield from self._calls(marker, role))
-        elif role is not roles.OTHER and not (role is roles.EOF and marker.text):
+        elif role is not roles.OTHER and role is not roles.EOF:
             return None  # The search of prose will find this marker again.
         place = Place.LEADING if is_first else Place.AMID_PROSE
         found = yield from self._unannounced.before_prose(marker.start, place, past_call=self._past_call)

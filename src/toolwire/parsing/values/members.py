@@ -2,7 +2,7 @@
 
 from toolwire.parsing.scan.escaping import escape
 from toolwire.parsing.values.coercion import Mismatch, coerce, unquote
-from toolwire.parsing.values.schema import Types, ValueSchema, excludes_string
+from toolwire.parsing.values.schema import ANYTHING, Types, ValueSchema, excludes_string
 
 
 class SeenArguments:
@@ -21,10 +21,11 @@ class SeenArguments:
 
     def member(self, key: str) -> ValueSchema:
         """Takes note of an argument, and gives the schema of its value."""
-        if key in self.keys or not self.schema.admits(key):
+        schema = self.schema.child(key)
+        if key in self.keys or (schema is ANYTHING and not self.schema.admits(key)):
             self.is_irregular = True
         self.keys.add(key)
-        return self.schema.child(key)
+        return schema
 
     def has_required(self) -> bool:
         return self.keys.issuperset(self.schema.required)

@@ -60,8 +60,6 @@ class ValueSchema:
 
     def admits(self, key: str) -> bool:
         """A schema that lists properties rules out all others, unless it says that it takes more."""
-        if self._plain and isinstance(properties := self._plain.get("properties"), dict) and key in properties:
-            return True
         listed = self._mappings("properties")
         return not listed or any(key in keys for keys in listed) or any(map(_is_open, self._branches()))
 
@@ -140,7 +138,7 @@ class _TypeSearch:
 
 
 def _required(node: _Node) -> list[str]:
-    return [key for key in _listed(node, "required") if isinstance(key, str)]
+    return [key for key in _listed(node, "required") if isinstance(key, str)] if "required" in node else []
 
 
 def _is_open(node: _Node) -> bool:

@@ -78,7 +78,6 @@ class TagsReader(BodyReader):
         from toolwire.parsing.recovery.tags import finder_for
 
         source = call.source
-        call.arguments.pause()
         if not source.may_reread(start):
             raise BrokenCall("Too much of the output was in doubt to read this again.")
         source.rewind(start)
