@@ -12,5 +12,5 @@ MAX_DEPTH = 128
 MAX_CHECKED = 4096  # Arguments in which the insides of lists and objects are checked against the schema too.
 MAX_FRAMING = 512  # Damaged markup before a recovered call's name, or between that and its arguments.
 MAX_RESCAN = 2**16  # Failed calls that are read again as text, beyond the length of the output so far.
-REREAD_FACTOR = 8  # Recovery may read this many times as much in vain.
+REREAD_FACTOR = 8  # Recovery may read the output this many times in vain, and `MAX_RESCAN` more.
 MAX_HELD = 2**21  # A call that may turn out to be talk about a call.

@@ -18,6 +18,7 @@ from toolwire.parsing.scan import roles
 from toolwire.parsing.values.schema import ValueSchema
 
 _STEPS_A_TAG = 64  # The search gives up after this much work.
+_MAX_LATER_CALLS = 3  # Past so many, what follows a call is taken to be no part of it.
 _MAX_VALUES = 256
 _ENDS_CALL = (roles.CALL_CLOSE, roles.SECTION_CLOSE)
 _FOLLOWS_CALL = (roles.SECTION_CLOSE, roles.CALL_OPEN, roles.SECTION_OPEN, roles.END)
@@ -252,6 +253,7 @@ class Cutter:
         """Whether a value's closer comes from here on, outside any other call. It would be this call's."""
         in_call = False
         open_values = 0
+        later_calls = 0
         for at in range(index, len(self._tags)):
             self._spend(1)
             tag = self._tags[at]
@@ -263,6 +265,10 @@ class Cutter:
                 open_values = max(0, open_values - 1)
             elif not (open_values or _is_element(tag)) and (tag.role is roles.CALL_OPEN or tag.role in _ENDS_CALL):
                 in_call = tag.role is roles.CALL_OPEN
+            if tag.role is roles.CALL_OPEN and not tag.damaged:
+                later_calls += 1
+                if later_calls > _MAX_LATER_CALLS:
+                    break
         return False
 
     def _run(self, index: int, of_roles: tuple[roles.MarkerRole, ...]) -> list[Tag]:

@@ -10,6 +10,7 @@ from toolwire.format.spelling import MAX_NAME
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.recovery.nearness import is_near
 
+_TRACE_REACH = 12  # Characters from a tag's start.
 _SPACE = re.compile(rf"\s{{0,{MAX_LAYOUT}}}")
 _PLAIN_KEY = re.compile(rf"[\w$@][\w.$@:-]{{0,{MAX_NAME}}}")
 _OTHER_HOLE = re.compile(r"[\w\[\]|,]{1,64}")
@@ -38,15 +39,19 @@ class TolerantSpelling:
     def __init__(self, spelling: str) -> None:
         self.pieces = list(_pieces(spelling.strip()))
         self.length = sum(len(piece.text) for piece in self.pieces if not piece.is_hole)
+        self._trace = _traces(self.pieces)
 
     def match(self, text: str, start: int, keys: Collection[str]) -> list[TagMatch]:
         """All the ways to read it here. A key that is not one of the `keys` is taken only in a sound tag."""
-        matchs = [TagMatch(start)]
+        has_first_piece = text.startswith(self.pieces[0].text[0], start)
+        if has_first_piece and not self._trace.search(text, start, start + _TRACE_REACH):
+            return []
+        matches = [TagMatch(start)]
         for piece in self.pieces:
-            matchs = [step for match in matchs for step in self._steps(piece, text, match, keys)]
-            if not matchs:
+            matches = [step for match in matches for step in self._steps(piece, text, match, keys)]
+            if not matches:
                 break
-        return [match for match in matchs if not match.damaged or self._is_evident(match, keys)]
+        return [match for match in matches if not match.damaged or self._is_evident(match, keys)]
 
     def _is_evident(self, match: TagMatch, keys: Collection[str]) -> bool:
         if match.key:
@@ -89,6 +94,14 @@ def _pieces(spelling: str) -> Iterator[_Piece]:
                 text, is_hole=False, is_spaced=not after_hole or part[0].isspace(), starts_line=f"\n{text}" in part
             )
             after_hole = False
+
+
+def _traces(pieces: list[_Piece]) -> re.Pattern[str]:
+    """Text of which some is left in any damaged form. Looking for it first spares a file's other tags the search."""
+    texts = [piece.text for piece in pieces if not piece.is_hole]
+    if not texts or len(texts[0]) < 8:
+        return re.compile("")
+    return re.compile("|".join(re.escape(text[at : at + 3]) for text in texts for at in range(len(text) - 2)))
 
 
 def _fill_hole(hole: str, text: str, at: int, so_far: TagMatch, keys: Collection[str]) -> Iterator[TagMatch]:

@@ -47,29 +47,54 @@ class TaggedArguments(NamedTuple):
     holds_closer: bool  # A value has one that it did not open.
 
 
+class _Nesting:
+    """Counts the calls that are open, this one and any that its values show, and says how far to read."""
+
+    def __init__(self, source: Source, limit: int) -> None:
+        self.limit = limit
+        self.open_calls = 1
+        self.value_closer: MarkerMatch | None = None  # The latest.
+        self.last_closer: int | None = None
+        self._source = source
+        self._furthest = limit
+        self._after_mention = False  # A call's opener stood in a sentence. It opens one only if an argument follows.
+
+    def add(self, marker: MarkerMatch) -> None:
+        role = marker.role
+        is_mention = role is roles.CALL_OPEN and follows_words(self._source.before(marker.start, 8))
+        if (role is roles.CALL_OPEN and not is_mention) or (role is roles.ARGUMENT_OPEN and self._after_mention):
+            self.open_calls += 1
+        elif role is roles.ARGUMENT_CLOSE:
+            self.value_closer = marker
+            if self.open_calls == 0:  # So the closer before was a value's text, and the call goes on.
+                self.open_calls = 1
+                self.limit = self._furthest
+        elif role is roles.CALL_CLOSE:
+            self.open_calls = max(0, self.open_calls - 1)
+            self.last_closer = marker.end
+            if self.open_calls == 0:
+                self.limit = min(self.limit, marker.end + MAX_LOOKAHEAD)
+        self._after_mention = is_mention
+
+
 def read_extent(source: Source, finder: TagFinder, spelled_out: SpelledOut | None = None) -> Steps[Extent]:
     """Reads up to closers that end the call soundly. Past any others it looks on, in case they are a value's text."""
     start = source.offset
     lexer = _extent_lexer(finder)
-    limit = start + MAX_HELD
-    open_calls = 1
-    last_closer = None
-    value_closer: MarkerMatch | None = None
-    while (marker := (yield Until(lexer, Channel(), limit))).role not in (roles.EOF, roles.LIMIT):
+    nesting = _Nesting(source, limit=start + MAX_HELD)
+    while (marker := (yield Until(lexer, Channel(), nesting.limit))).role not in (roles.EOF, roles.LIMIT):
         if spelled_out and spelled_out(marker.start, marker.end):
             continue
-        if marker.role is roles.ARGUMENT_CLOSE:
-            value_closer = marker
-        elif marker.role is roles.CALL_OPEN:
-            open_calls = max(open_calls, 0) + 1
-        elif marker.role is roles.CALL_CLOSE:
-            open_calls -= 1
-            last_closer = marker.end
-            if open_calls <= 0 and value_closer and (yield from _ends_soundly(source, finder, value_closer, marker)):
-                break
-        limit = min(start + MAX_HELD, marker.end + (MAX_LOOKAHEAD if open_calls <= 0 else MAX_HELD))
+        nesting.add(marker)
+        is_outermost = marker.role is roles.CALL_CLOSE and nesting.open_calls == 0
+        if (
+            is_outermost
+            and nesting.value_closer
+            and (yield from _ends_soundly(source, finder, nesting.value_closer, marker))
+        ):
+            break
     is_cut = source.finish == "length" and marker.role is roles.EOF
-    return Extent(start, source.slice(start, source.offset), is_cut, last_closer, spelled_out)
+    return Extent(start, source.slice(start, source.offset), is_cut, nesting.last_closer, spelled_out)
 
 
 def _ends_soundly(source: Source, finder: TagFinder, value_closer: MarkerMatch, closer: MarkerMatch) -> Steps[bool]:
@@ -95,6 +120,7 @@ def _extent_lexer(finder: TagFinder) -> Lexer:
             roles.SECTION_CLOSE: finder.syntax.section.close,
             roles.CALL_OPEN: stems(call.open) + element_stems(call.close),
             roles.ARGUMENT_CLOSE: finder.body.argument.close,
+            roles.ARGUMENT_OPEN: finder.body.argument.open,
         }
     )
 
@@ -104,7 +130,7 @@ def read_tagged(extent: Extent, finder: TagFinder, seen: SeenArguments) -> Tagge
     text = extent.text
     if len(text) >= MAX_HELD:
         raise Unreadable
-    tags = finder.find(text, seen.schema.keys)
+    tags = list(finder.find(text, seen.schema.keys))
     if spelled_out := extent.spelled_out:
         tags = [tag for tag in tags if not spelled_out(extent.start + tag.start, extent.start + tag.end)]
     first = next((at for at, tag in enumerate(tags) if finder.opens_argument(tag)), None)

@@ -79,8 +79,7 @@ class TagFinder:
             for stem in element_stems(marker)
         ]
 
-    def find(self, text: str, keys: Collection[str]) -> list[Tag]:
-        tags: list[Tag] = []
+    def find(self, text: str, keys: Collection[str]) -> Iterator[Tag]:
         starts = self._starts(keys)
         position = 0
         while found := starts.search(text, position):
@@ -88,13 +87,13 @@ class TagFinder:
             if end := self._end_of_verbatim(text, start):
                 position = end
             elif tag := self._tag_at(text, start, keys):
-                tags.append(tag)
-                if tag.role is roles.ARGUMENT_CLOSE and (closer := self._other_call_closer.match(text, tag.end)):
-                    tags.append(Tag(roles.CALL_CLOSE, *closer.span(1)))
-                position = tags[-1].end
+                yield tag
+                position = tag.end
+                if tag.role is roles.ARGUMENT_CLOSE and (closer := self._other_call_closer.match(text, position)):
+                    yield Tag(roles.CALL_CLOSE, *closer.span(1))
+                    position = closer.end()
             else:
                 position = start + 1
-        return tags
 
     def opens_argument(self, tag: Tag) -> bool:
         return tag.role is roles.ARGUMENT_OPEN and (bool(tag.key) or self.closer_has_key)
@@ -124,9 +123,11 @@ class TagFinder:
             for spelling in marker:
                 if text.startswith(spelling, start):
                     return Tag(role, start, start + len(spelling))
-        found = list(self._spelled(text, start, keys))
-        if sound := [tag for tag in found if not tag.damaged]:
-            return sound[0]
+        found = []
+        for tag in self._spelled(text, start, keys):
+            if not tag.damaged:
+                return tag
+            found.append(tag)
         with_key = [tag for tag in found if tag.key and tag.role is roles.ARGUMENT_OPEN]
         if not with_key:
             for role, element in self._elements:

@@ -92,7 +92,7 @@ class Source(Transcript):
 
     def may_reread(self, offset: int) -> bool:
         """The budget grows with the text before this offset."""
-        return self.reread <= REREAD_FACTOR * (offset + MAX_RESCAN)
+        return self.reread <= REREAD_FACTOR * offset + MAX_RESCAN
 
     def seek(self, offset: int) -> None:
         """Moves to any offset that was received, and widens the window if that lies before it."""
