@@ -66,9 +66,9 @@ class Emitter:
         if self.emits_failed_calls:
             self.events.append(FailedCall(offset, name, raw, reason, sent))
 
-    def give_back(self, raw: str, offset: int) -> None:
+    def give_back(self, raw: str, offset: int, *, is_talk: bool = False) -> None:
         """The text of a failed call is content, unless the caller deals with such calls itself."""
-        if not self.emits_failed_calls:
+        if is_talk or not self.emits_failed_calls:
             self.content.write(raw)
             self.paint(SpanKind.CONTENT, offset, offset + len(raw))
 

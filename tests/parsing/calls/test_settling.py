@@ -78,5 +78,5 @@ def test_a_call_that_is_mended_after_it_was_sent_ends_and_comes_again():
 
 
 def test_a_name_in_a_namespace_stands_for_a_tool_only_if_the_arguments_fit_it():
-    turn = read(hermes('{"query": "ls"}', "web.run"), "hermes")
-    assert (calls(turn), codes(turn)) == ([("web.run", {"query": "ls"})], ["undeclared_tool"])
+    turn = read(hermes('{"query": "ls"}', "functions.run"), "hermes")
+    assert (calls(turn), codes(turn)) == ([("functions.run", {"query": "ls"})], ["undeclared_tool"])

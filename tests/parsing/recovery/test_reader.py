@@ -13,12 +13,18 @@ FOREIGN = [
     f"[{BARE}]",
     '{"arguments": {"cmd": "ls"}, "name": "run"}',
     '{"id": "call_7a", "type": "function", "function": {"name": "run", "arguments": "{\\"cmd\\": \\"ls\\"}"}}',
-    '{"run": {"cmd": "ls"}}',
     'run(cmd="ls")',
-    '```python\nrun(cmd="ls")\n```',
+    '```tool_code\nrun(cmd="ls")\n```',
     QWEN,
     '<invoke name="run">\n<parameter name="cmd">ls</parameter>\n</invoke>',
 ]
+ONLY_IN_WRAPPER = ['{"run": {"cmd": "ls"}}', '{"name": "run", "cmd": "ls"}', "<run>\n<cmd>ls</cmd>\n</run>"]
+
+
+@pytest.mark.parametrize("text", [*ONLY_IN_WRAPPER, '```python\nrun(cmd="ls")\n```', '```run\n{"cmd": "ls"}\n```'])
+def test_data_or_code_that_only_holds_a_tools_name_is_an_answer(text):
+    turn = read(text, "hermes")
+    assert (turn.tool_calls, turn.content) == ([], text)
 
 
 @pytest.mark.parametrize("text", FOREIGN)
@@ -32,7 +38,7 @@ def test_a_turn_that_is_only_a_call_in_any_syntax_is_that_call_and_amid_prose_it
             assert (calls(turn := read(talk, format)), turn.content) == ([], talk)
 
 
-@pytest.mark.parametrize("text", FOREIGN[:6] + FOREIGN[7:])
+@pytest.mark.parametrize("text", FOREIGN + ONLY_IN_WRAPPER)
 @pytest.mark.parametrize(
     ("format", "form"),
     [
@@ -62,6 +68,47 @@ def test_any_familys_body_is_read_inside_the_wrapper(format, form, text):
 def test_recovery_supplies_no_name_no_argument_and_no_end(text):
     turn = read(text, "hermes")
     assert (turn.tool_calls, turn.content) == ([], text)
+
+
+@pytest.mark.parametrize("name", ["docker.run", "s3:run", "undo/run"])
+def test_a_namespace_that_may_mean_something_makes_another_tool(name):
+    assert codes(read(hermes(name=name), "hermes")) == ["undeclared_tool"]
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("qwen3_xml", f"Do not run this:\n\n    {QWEN}\n\nIt would list them."),
+        ("hermes", f"Your log has {BARE}</tool_call> with no opener."),
+    ],
+)
+def test_a_call_without_its_wrapper_between_two_stretches_of_prose_is_talk(format, text):
+    turn = read(text, format)
+    assert (turn.tool_calls, turn.content) == ([], text)
+
+
+@pytest.mark.parametrize(
+    ("text", "found", "content"),
+    [
+        (hermes().replace("</", "<"), [RUN], ""),
+        ('Like this:\n<tool_call>\n{"name": <name>, "arguments": <object>}\n</tool_call>\nSee?', [], None),
+    ],
+)
+def test_neither_a_stray_opener_nor_an_example_is_a_failed_call(text, found, content):
+    parser = EmbeddedParser("hermes", TOOLS, failed_calls=True)
+    assert not [event for event in [*parser.feed(text), *parser.finish()] if isinstance(event, FailedCall)]
+    assert (calls(parser.turn), parser.turn.content) == (found, text if content is None else content)
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("mistral", '[TOOL_CALLS]run[ARGS]{"cmd": "print("}")"}'),
+        ("olmo3", '<function_calls>run(cmd="print(")")")</function_calls>'),
+    ],
+)
+def test_a_quote_that_would_open_a_string_in_code_does_not_end_a_call(format, text):
+    assert calls(read(text, format)) == []
 
 
 def test_an_unwrapped_call_that_was_cut_does_not_count():

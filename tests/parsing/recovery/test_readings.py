@@ -23,6 +23,10 @@ FILES = {
     "elements that close themselves": '<invoke name="f">\n<parameter name="a"/>\n<param name="b"/>\n</invoke>',
     "other elements": "<svg><path d='M0'/><text>hi</text></svg>\n<param name='a'>1</param>\n<function>f</function>",
     "the middle of a file": "int</parameter>\n  </function>\n  <function>",
+    "many elements": "".join(f'<parameter name="k{number}">v</parameter>\n' for number in range(300)),
+    "an indented end": "    <value>3</value>\n  </parameter>",
+    "the gap between two elements": '  </parameter>\n  <parameter name="b">',
+    "an end in a string": 'closers = "</arg_value></tool_call>"\nprint(closers)\n',
     "its end": "  </parameters>",
 }
 
@@ -66,6 +70,39 @@ def test_a_long_xml_file_streams(format):
     text = written(format, [saving(file, text_first=False)])
     events = Parser(format, TOOLS).feed(text[: text.index("</api>")])
     assert sum(len(event.text) for event in events if isinstance(event, Arguments)) > len(file)
+
+
+@pytest.mark.parametrize(
+    ("format", "sound", "damaged", "is_recovered"),
+    [
+        ("glm", "<arg_value>", "<arg_value >", True),
+        ("glm", "<arg_value>", "<ARG_VALUE>", True),
+        ("glm", "<arg_value>", "<value>", False),
+        ("glm", "<arg_value>", "<arg_value]", False),
+        ("glm", "<arg_value>", "><arg_value>", False),
+        ("minimax_m2", '"path">', '"path" >', True),
+        ("minimax_m2", '"path">', '"path" string="true">', True),
+        ("minimax_m2", '"path">', "path>", True),
+        ("minimax_m2", "</parameter>", "</param>", True),
+        ("minimax_m2", "</parameter>", "</>", False),
+        ("minimax_m2", "</parameter>", "<parameter>", False),
+        ("qwen3_xml", "=path>", " path>", True),
+        ("qwen3_xml", "=path>", "=path/>", False),
+        ("qwen3_xml", "=path>", "=path>>", False),
+        ("qwen3_xml", "</parameter>", "</parameter=path>", True),
+        ("qwen3_xml", "</parameter>\n<parameter=text>", "<parameter=title>", False),
+        ("gemma4", '<|"|>', '"', False),
+    ],
+)
+def test_the_rest_of_a_damaged_tag_never_joins_the_value(format, sound, damaged, is_recovered):
+    meant = [saving("hello", text_first=False)]
+    text = written(format, meant).replace(sound, damaged, 1)
+    assert calls(read(text, format, TOOLS)) == (meant if is_recovered else [])
+
+
+def test_arguments_after_the_calls_closer_are_not_lost():
+    text = "<tool_call>\n<function=ls>\n</function>\n<parameter=path>\nsrc\n</parameter>\n</tool_call>"
+    assert calls(read(text, "qwen3_xml", [tool("ls", path="string")])) == [("ls", {"path": "src"})]
 
 
 def test_a_lone_closer_is_data_only_if_no_missing_argument_could_follow_it():

@@ -276,6 +276,7 @@ muse = Format(
 
 # The tags that a model of any family may fall back on.
 COMMON_SYNTAXES = (_qwen_call, invoke("function_calls", after_tag="\n"), glm.calls[0])
+PLAIN_XML = replace(_qwen_call, body=TaggedBody(pair("<{key}>\n", "\n</{key}>\n")))
 
 FORMATS = (
     glm,

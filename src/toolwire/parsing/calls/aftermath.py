@@ -15,6 +15,7 @@ from toolwire.parsing.scan.lexer import Lexer
 from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
 from toolwire.parsing.scan.source import Source
 
+_OPENING_QUOTE_AND_BRACKETS = re.compile(r"""(?:[(\[{=+]|[^\s"'][=,:+] )["'][})\]]+\Z""")
 _END_OF_STRING = re.compile(r"""["'>]\s*[})\]]""")
 
 
@@ -33,11 +34,16 @@ def skip_remains(source: Source, emitter: Emitter, framing: Framing, stops: Lexe
     return True
 
 
+def ends_in_stray_quote(source: Source) -> bool:
+    """Whether the quote that ended a call's last string stands where code would open one, as in `print("}")`."""
+    return bool(_OPENING_QUOTE_AND_BRACKETS.search(source.before(source.offset, 8)))
+
+
 def require_real_end(source: Source, plan: CallPlan) -> Steps[None]:
     """Waits for what follows a call that looks whole. Only prose there needs a closer look."""
     end = source.offset
     following = yield Expect(plan.between_calls, end + MAX_LAYOUT)
-    if following.role is roles.SECTION_CLOSE:
+    if following.role is roles.SECTION_CLOSE and not plan.syntax.ends_turn:
         following = yield Expect(plan.between_calls, source.offset + MAX_LAYOUT)
     if following.role is roles.OTHER:
         yield from require_no_more_arguments(source, plan, past_closers=True)
@@ -60,7 +66,8 @@ def require_no_more_arguments(source: Source, plan: CallPlan, *, past_closers: b
 
 def _closes_raw_value(text: str, body: TaggedBody) -> bool:
     closer = stripped(body.argument.close)[0].partition("{")[0]
-    return any(not follows_words(before) for before in text.split(closer)[:-1])
+    # No prose starts with the quote or the bracket that would end an example.
+    return text.startswith(tuple("\"'`)\\")) or any(not follows_words(before) for before in text.split(closer)[:-1])
 
 
 def _closes_literal(text: str) -> bool:

@@ -88,7 +88,7 @@ class OpenCall:
 
     def _begin_undeclared(self, name: str, tools: Mapping[str, Tool]) -> None:
         """Only the arguments can show that a name stands for the declared one in it, so the call is held for them."""
-        meant = declared_name(name, tools, framing_of(self._format).name_suffixes) if self.options.repair else None
+        meant = declared_name(name, tools, framing_of(self._format)) if self.options.repair else None
         if meant:
             self.meant_name = meant
             self.schema = ValueSchema(tools[meant].parameters)

@@ -2,12 +2,13 @@
 
 from enum import Enum, auto
 
-from toolwire.parsing.calls.aftermath import require_no_more_arguments, require_real_end
+from toolwire.parsing.calls.aftermath import ends_in_stray_quote, require_no_more_arguments, require_real_end
 from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
 from toolwire.parsing.calls.plan import CallPlan
 from toolwire.parsing.calls.rereading import Rereader
 from toolwire.parsing.calls.settling import settle
 from toolwire.parsing.emitter import Emitter, SpanKind
+from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.recovery.outcome import Place, Recovered
 from toolwire.parsing.scan import roles
@@ -33,6 +34,7 @@ class CallReader:
         self._plan = plan
         self._options = options
         self._dry_run = dry_run
+        self._is_talk = False  # The malformed text is only an example.
         self.pending_from = source.offset  # Text from here on has not been accounted for.
         self.in_list = False  # The calls stand in a list that is still open.
         self.completed = 0
@@ -43,6 +45,7 @@ class CallReader:
         """With `certain`, what stands here is meant as a call even if it has no name."""
         plan = self._plan
         start = self._source.offset
+        self._is_talk = False
         call = OpenCall(self._source, self._emitter, self._options, plan.format, must_be_declared=not plan.is_wrapped)
         try:
             if plan.is_orphan and not self.completed:
@@ -103,7 +106,24 @@ class CallReader:
 
     def report_malformed(self, reason: str, name: str = "", *, sent: bool = False) -> None:
         start = self.pending_from
-        self._emitter.report_malformed(self.emit_as_content(), start, reason, name, sent=sent)
+        raw = self.emit_as_content()
+        if self._is_talk:
+            self._emitter.report("malformed_call", raw, start, reason)
+        else:
+            self._emitter.report_malformed(raw, start, reason, name, sent=sent)
+
+    def report_nameless(self, reason: str) -> Steps[None]:
+        """One that names no tool and has prose after it shows the syntax, so nobody should ask for it again."""
+        source = self._source
+        end = source.offset
+        raw = source.slice(self.pending_from, end)
+        if self._emitter.emits_failed_calls and not any(name in raw for name in self._options.tools or ()):
+            following = yield Expect(self._plan.turn_stops, end + MAX_LAYOUT)
+            if following.role is roles.CALL_CLOSE:
+                following = yield Expect(self._plan.turn_stops, following.end + MAX_LAYOUT)
+            source.seek(end)
+            self._is_talk = following.role is roles.OTHER
+        self.report_malformed(reason)
 
     def emit_as_content(self) -> str:
         start = self.pending_from
@@ -112,7 +132,7 @@ class CallReader:
         # A value that never closed has swallowed the end of the turn too.
         for end in self._plan.format.end:
             raw = raw.removesuffix(end)
-        self._emitter.give_back(raw, start)
+        self._emitter.give_back(raw, start, is_talk=self._is_talk)
         return raw
 
     # The two ends of a call.
@@ -143,7 +163,8 @@ class CallReader:
             yield from self._require_list_to_go_on(call)
         if plan.has_section_closer and not self._options.repair:
             yield from self._require_section_to_go_on()
-        if self._options.looks_past_calls and plan.may_end_early:
+        looks_past = self._options.looks_past_calls and plan.may_end_early
+        if looks_past or (not plan.has_closer and ends_in_stray_quote(self._source)):
             yield from require_real_end(self._source, plan)
 
     def _forgive_closer(self, call: OpenCall, found: MarkerMatch, body_end: int) -> Steps[None]:
@@ -205,8 +226,10 @@ class CallReader:
         if not self._dry_run:
             if not fault.is_skipped:
                 yield from self._skip_malformed(start, call.depth)
-            name = call.start.name if call.start else ""
-            self.report_malformed(fault.reason, name, sent=bool(call.start and call.arguments.is_sent))
+            if call.start:
+                self.report_malformed(fault.reason, call.start.name, sent=call.arguments.is_sent)
+            else:
+                yield from self.report_nameless(fault.reason)
             call.abandon("malformed")
         return Verdict.MALFORMED
 

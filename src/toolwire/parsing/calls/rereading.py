@@ -9,6 +9,7 @@ from toolwire.parsing.emitter import Emitter
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.outlet import CallOutlet
 from toolwire.parsing.recovery.fitting import declared_name
+from toolwire.parsing.recovery.framing import framing_of
 from toolwire.parsing.recovery.outcome import Place, Recovered
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer
@@ -63,7 +64,7 @@ class Rereader:
 
     def _is_same_tool(self, read: str, recovered: str) -> bool:
         """What was read as the name may have run on into damaged markup."""
-        declared = declared_name(read, self._options.tools or {})
+        declared = declared_name(read, self._options.tools or {}, framing_of(self._format))
         return declared == recovered or (declared is None and recovered in read)
 
     def _emit(self, outcome: Recovered, start: int, begun: CallOutlet | None) -> None:

@@ -99,11 +99,15 @@ class Section:
         elif marker.role in (roles.CALL_CLOSE, roles.SECTION_CLOSE):
             self.verdict = Verdict.MALFORMED
             self._is_open = marker.role is roles.CALL_CLOSE and plan.has_section
-            self.calls.report_malformed("No call follows its opener.")
+            yield from self.calls.report_nameless("No call follows its opener.")
         elif marker.role is roles.EOF and self._source.finish == "stop" and self._is_abandoned(inside, marker):
             self.verdict = Verdict.MALFORMED
             self._is_open = False
-            self.calls.report_malformed("The output ends before a call follows its opener.")
+            start = self.calls.pending_from
+            if self._emitter.calls and not self._source.slice(inside, marker.end).strip():
+                self._emitter.report("noise", self._source.slice(start, marker.end), start, "It may be a closer.")
+            else:
+                self.calls.report_malformed("The output ends before a call follows its opener.")
 
     def _is_abandoned(self, inside: int, end: MarkerMatch) -> bool:
         """Whether the opener has a line to itself, and only markup or nothing follows it."""

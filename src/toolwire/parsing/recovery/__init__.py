@@ -13,8 +13,10 @@ that time stays linear.
     framing            what counts as a format's markup, sound or damaged
     heads              the way through framing to a name, and from there to the arguments
     spellings, tags    a tag with one piece damaged; all the tags in a call's text
+    borrowing          whose tags those are: the format's own, or another family's
     literals, quotes   arguments as one literal in any mix of syntaxes; the same with a damaged marker round a string
-    remains, readings  whether the tags left in a value are data; the one way to cut the text into values
+    remains, edges     whether the tags left in a value are data; whether its last characters are
+    readings           the one way to cut the text into values
     tagged             how far a call with raw values reaches, and its values as JSON
     reader             a run of calls, and whether what stands round them lets them count
 """

@@ -1,21 +1,18 @@
 """From a name and arguments as they were read to a call that fits a declared tool. No value's characters change."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from toolwire.json_text import Json, dumps, load_unambiguous
 from toolwire.messages.tools import Tool
 from toolwire.parsing.limits import MAX_DEPTH
+from toolwire.parsing.recovery.framing import WRAPPER_KEYS, Framing
 from toolwire.parsing.values.coercion import unquote
 from toolwire.parsing.values.schema import Types, ValueSchema, excludes_string
 from toolwire.parsing.values.validation import violations
 
-WRAPPER_KEYS = ("arguments", "parameters", "args", "params", "input")  # Under which models put all the arguments.
-
 _OBJECT = frozenset({"object"})
 _MAX_WRAPPINGS = 3
-_NAMESPACE_END = re.compile(r"[.:/]")
 
 
 class FoundCall(NamedTuple):
@@ -29,23 +26,22 @@ class Unreadable(Exception):
 
 def fitted(reading: FoundCall, tools: Mapping[str, Tool]) -> FoundCall:
     """Raises `Unreadable` unless the call fits a declared tool. Arguments that need no change keep their text."""
-    name = declared_name(reading.name, tools)
     try:
         value, has_repeats = load_unambiguous(reading.arguments)
     except (ValueError, RecursionError):
         raise Unreadable from None
-    if name is None or (arguments := fit(value, ValueSchema(tools[name].parameters))) is None:
+    if reading.name not in tools or (arguments := fit(value, ValueSchema(tools[reading.name].parameters))) is None:
         raise Unreadable
-    return FoundCall(name, dumps(arguments) if has_repeats or arguments != value else reading.arguments)
+    return FoundCall(reading.name, dumps(arguments) if has_repeats or arguments != value else reading.arguments)
 
 
-def declared_name(written: str, tools: Mapping[str, Tool], suffixes: tuple[str, ...] = ()) -> str | None:
-    """The one tool that this is, but for quotes, a namespace, spaces for underscores, or one of the `suffixes`."""
+def declared_name(written: str, tools: Mapping[str, Tool], framing: Framing) -> str | None:
+    """The one tool that this is, but for quotes, a namespace that says nothing, or a space lost or gained."""
     if written in tools:
         return written
     name = written.strip("\"'` ")
-    forms = {name, name.replace(" ", "_"), *(name.removesuffix(suffix) for suffix in suffixes)}
-    forms.update(name[end.end() :] for end in _NAMESPACE_END.finditer(name))
+    forms = {name, name.replace(" ", "_"), *(name.removesuffix(suffix) for suffix in framing.name_suffixes)}
+    forms.update(tool for tool in tools if name.endswith(tool) and framing.is_namespace(name.removesuffix(tool), tool))
     found = [form for form in forms if form in tools]
     return found[0] if len(found) == 1 else None
 

@@ -12,15 +12,19 @@ from toolwire.format.markers import Marker, holes, literals, split_holes, stems,
 from toolwire.format.openers import variants
 from toolwire.format.pieces import TAG
 from toolwire.format.spec import Format
-from toolwire.format.syntax import EnvelopeBody, LiteralBody, Syntax, TaggedBody
-from toolwire.parsing.recovery.fitting import WRAPPER_KEYS
+from toolwire.format.syntax import BodyKind, EnvelopeBody, LiteralBody, Syntax, TaggedBody
 from toolwire.parsing.recovery.nearness import is_near
 
+WRAPPER_KEYS = ("arguments", "parameters", "args", "params", "input")  # Under which models put all the arguments.
+
 # What any family may fall back on.
+_NAMESPACES = ("functions", "function", "tools", "tool", "default_api", "api", "call", "assistant")
 _COMMON_WORDS = (
     *("tool", "tools", "call", "calls", "function", "functions", "invoke", "invocation", "use", "request"),
     *("name", "type", "id", "json", "xml", "python", "code", "response", *WRAPPER_KEYS),
 )
+QUOTE_REACH = 80  # Characters before a tag.
+
 _WORD = re.compile(r"[^\W_]+")
 _UP_TO_CLOSING_MARK = re.compile(r".*[>\])},;`|｜]", re.DOTALL)
 _MARK = re.compile(r"[<>\[\](){}|｜`]")
@@ -31,6 +35,12 @@ _IN_SENTENCE = re.compile(r"""(?:\S[ ]|(?:\A|\s)[`'"(]+)\Z""")
 def follows_words(before: str) -> bool:
     """Whether a tag after this text stands in a sentence or in quotes. The writer never puts one there."""
     return bool(_IN_SENTENCE.search(before[-8:]))
+
+
+def may_be_quoted(before: str) -> bool:
+    """The same, or whether the tag may stand in a string that its line has opened. It only calls for a closer look."""
+    line = before.rpartition("\n")[2].rpartition(">")[2]
+    return follows_words(before) or any(line.count(quote) % 2 for quote in '"`')
 
 
 class Framing:
@@ -76,6 +86,14 @@ class Framing:
         openers = stems(*(body.argument.open for body in bodies if isinstance(body, TaggedBody) and not body.item))
         return any(opener in text for opener in openers)
 
+    def is_namespace(self, prefix: str, name: str) -> bool:
+        """Whether a prefix leaves the tool the same. Any other may name a tool of the same name elsewhere."""
+        if prefix[-1:] not in (".", ":", "/"):
+            return False
+        if prefix[-1] == ":" and self._name_follows_colon:
+            return True  # The format's own head looks like a namespace, and its models make up more of them.
+        return all(part in _NAMESPACES or part == name for part in re.split(r"[.:/]", prefix[:-1]))
+
     def ends_in_open_tag(self, text: str) -> bool:
         """Whether the text ends with a tag that lacks its last character, so that a name may be glued to it."""
         return text.endswith(self._open_tags)
@@ -120,6 +138,10 @@ class Framing:
         return any(isinstance(body, TaggedBody) and ">{key}<" in body.argument.open[0] for body in bodies)
 
     @cached_property
+    def has_keyed_envelope(self) -> bool:
+        return any(syntax.body.kind is BodyKind.KEYED_ENVELOPE for syntax in self._format.calls)
+
+    @cached_property
     def has_closers(self) -> bool:
         return any(any(syntax.call.close + syntax.section.close) for syntax in self._format.calls[:1])
 
@@ -144,6 +166,10 @@ class Framing:
 
     def _is_own_word(self, word: str) -> bool:
         return any(is_near(word, meant) for meant in self._own_words)
+
+    @cached_property
+    def _name_follows_colon(self) -> bool:
+        return any(":{name}" in spelling for head in self._heads for spelling in head)
 
     @cached_property
     def _heads(self) -> list[Marker]:

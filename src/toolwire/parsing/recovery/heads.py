@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from toolwire.format.spelling import MAX_NAME
 from toolwire.messages.tools import Tool
 from toolwire.parsing.limits import MAX_FRAMING, MAX_LAYOUT
-from toolwire.parsing.recovery.fitting import WRAPPER_KEYS, Unreadable, declared_name
-from toolwire.parsing.recovery.framing import Framing
+from toolwire.parsing.recovery.fitting import Unreadable, declared_name
+from toolwire.parsing.recovery.framing import WRAPPER_KEYS, Framing
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer
 from toolwire.parsing.scan.roles import MarkerRole
@@ -21,6 +21,7 @@ _BEFORE_NAME = Peek(rf"[^\w<\[\]]{{0,{MAX_LAYOUT}}}")
 _AFTER_NAME = Peek(rf"[^\w<\[\]({{]{{0,{MAX_LAYOUT}}}")
 _WORD = Peek(rf"[\w.:/-]{{0,{MAX_NAME}}}")
 _PHRASE = Peek(rf"[\w -]{{0,{MAX_NAME}}}")
+_DATA_LANGUAGES = ("json", "xml", "tool_call", "tool_code")  # A fence of any other holds code for the user.
 _COUNTER = re.compile(r"(?::[0-9]*)?[./-]?")
 _COLON_AND_QUOTE = re.compile(r"""["']\s*:\s*(?=["'])""")
 
@@ -35,6 +36,7 @@ class Head:
         self.schema = ANYTHING
         self.braces: list[int] = []  # The offsets of those before the name. One may open an envelope.
         self.literal_start: int | None = None
+        self.is_keyed = False  # The name is an object's first key.
         self.has_tags = False  # An argument's tag may follow the name.
         self.openers: set[MarkerRole] = set()  # The kinds of sound opener in it.
         self._stops = stops
@@ -63,7 +65,13 @@ class Head:
                 return
             self.braces += [start + at for at, character in enumerate(punctuation) if character == "{"]
             word, following = yield _WORD
+            if word and punctuation.endswith("```") and following in ("\n", "\r"):
+                if word not in _DATA_LANGUAGES:
+                    break
+                source.seek(source.offset + len(word))
+                continue
             if (yield from self._take_name(word)):
+                self.is_keyed = punctuation.strip() in ('{"', '[{"')
                 return
             if not self._take_framing(word, previous, surroundings=punctuation[-1:] + word + following):
                 break
@@ -105,16 +113,17 @@ class Head:
             marker = yield Expect(self._stops)
             if marker.role in OPENERS:
                 self.openers.add(marker.role)
-            elif marker.role is not roles.OTHER:
+            elif marker.role is roles.OTHER:
+                source.seek(bracket + 1)
+            else:
                 return None
-            source.seek(bracket + 1)
         return source.slice(start, source.offset)
 
     def _take_framing(self, word: str, previous: str, surroundings: str) -> bool:
         """Some formats write the name twice, and an id may be any word."""
         if not word:
             return False
-        is_name = bool(self.name) and declared_name(word, self._tools) == self.name
+        is_name = bool(self.name) and declared_name(word, self._tools, self._framing) == self.name
         if not (is_name or self._framing.covers(surroundings) or previous.lower().endswith("id")):
             if self.name or not self._may_skip_id:
                 return False
@@ -129,23 +138,25 @@ class Head:
         start = source.offset
         for name in sorted((name for name in self._tools if name in word), key=len, reverse=True):
             before, _, after = word.rpartition(name)
-            if self._may_precede_name(before, start) and self._may_follow_name(after, name):
+            if self._may_precede_name(before, name, start) and self._may_follow_name(after, name):
                 self.name = name
                 source.seek(start + len(before + name))
                 return True
         if word and any(name.startswith(word + "_") for name in self._tools):
             phrase, _ = yield _PHRASE
-            if spaced := declared_name(phrase, self._tools):
+            if spaced := declared_name(phrase, self._tools, self._framing):
                 self.name = spaced
                 source.seek(start + len(phrase))
                 return True
         return False
 
-    def _may_precede_name(self, glued: str, offset: int) -> bool:
+    def _may_precede_name(self, glued: str, name: str, offset: int) -> bool:
         """Other letters would make it another tool's name."""
-        return (
-            not glued or glued[-1] in ".:/" or self._framing.ends_in_open_tag(self._source.before(offset, 64) + glued)
-        )
+        framing = self._framing
+        if not glued or framing.is_namespace(glued, name):
+            return True
+        is_misspelt_prefix = glued[-1] == "." and framing.covers(glued + ">") and framing.holds_own_word(glued)
+        return is_misspelt_prefix or framing.ends_in_open_tag(self._source.before(offset, 64) + glued)
 
     def _may_follow_name(self, glued: str, name: str) -> bool:
         if _COUNTER.fullmatch(glued) or glued in self._framing.name_suffixes:

@@ -6,7 +6,8 @@ from typing import Any
 
 from toolwire.format.syntax import LiteralBody
 from toolwire.json_text import dumps, load_unambiguous
-from toolwire.parsing.recovery.fitting import WRAPPER_KEYS, FoundCall, Unreadable
+from toolwire.parsing.recovery.fitting import FoundCall, Unreadable
+from toolwire.parsing.recovery.framing import WRAPPER_KEYS
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Steps
 from toolwire.parsing.scan.source import Source
@@ -57,8 +58,8 @@ def read_literal(raw_quote: str) -> Steps[str]:
     return spelled.joined()
 
 
-def open_envelope(literal: str) -> FoundCall:
-    """The call in an object that holds a name. Its arguments may stand under a key, or beside the name."""
+def open_envelope(literal: str, *, may_be_flat: bool) -> FoundCall:
+    """The call in an object that holds a name. Its arguments may stand under a key, or if `may_be_flat` beside it."""
     try:
         members, _ = load_unambiguous(literal)
     except ValueError:
@@ -76,7 +77,7 @@ def open_envelope(literal: str) -> FoundCall:
             return FoundCall(name, dumps({} if members[key] is None else members[key]))
     if members.get("type") == "function":
         del members["type"]
-    if not members:
+    if not (members and may_be_flat):
         raise Unreadable
     return FoundCall(name, dumps(members))
 

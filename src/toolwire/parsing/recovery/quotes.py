@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolwire.parsing.recovery.fitting import Unreadable
 from toolwire.parsing.recovery.literals import scanner_for
-from toolwire.parsing.recovery.spellings import TolerantSpelling
+from toolwire.parsing.recovery.spellings import LIKE_END_OF_TAG, TolerantSpelling
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.values.schema import ValueSchema, excludes_string
@@ -37,12 +37,14 @@ def _places(text: str, quote: str, keys: Collection[str]) -> Iterator[tuple[int,
         if text.startswith(quote * 2, start.start()):
             yield start.start(), start.start() + 2 * len(quote)
         else:
-            ends = [match.end for match in spelling.match(text, start.start(), ()) if match.damaged]
-            yield from ((start.start(), end) for end in ends)
+            opens_string = text[start.start() - 1] in ":[,"
+            for match in spelling.match(text, start.start(), ()):
+                if match.damaged and not (match.is_open and opens_string and LIKE_END_OF_TAG.match(text, match.end)):
+                    yield start.start(), match.end
     for key in keys:
         # An opening quote is missing only where nothing like one stands.
         for colon in re.finditer(rf"[{{,]{re.escape(key)}:", text):
-            if not spelling.match(text, colon.end(), ()):
+            if not (spelling.match(text, colon.end(), ()) or text.startswith(tuple("\"'<|"), colon.end())):
                 yield colon.end(), colon.end()
 
 

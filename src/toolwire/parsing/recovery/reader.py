@@ -8,6 +8,7 @@ from toolwire.format.spec import Format
 from toolwire.format.syntax import TaggedBody
 from toolwire.messages.tools import Tool
 from toolwire.parsing.limits import MAX_FRAMING, MAX_HELD, MAX_NOISE
+from toolwire.parsing.recovery.borrowing import finders_of, likeliest
 from toolwire.parsing.recovery.fitting import FoundCall, Unreadable, declared_name, fitted
 from toolwire.parsing.recovery.framing import framing_of
 from toolwire.parsing.recovery.heads import OPENERS, Head
@@ -15,7 +16,6 @@ from toolwire.parsing.recovery.literals import open_envelope, read_literal
 from toolwire.parsing.recovery.outcome import Place, Recovered
 from toolwire.parsing.recovery.quotes import read_mended
 from toolwire.parsing.recovery.tagged import read_extent, read_tagged
-from toolwire.parsing.recovery.tags import finders_of, likeliest
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
@@ -138,10 +138,13 @@ class Recovery:
     # The bodies.
 
     def _literal(self, head: Head) -> Steps[FoundCall]:
-        if head.literal_start is None:
+        # An object with a tool's name as its key is an ordinary answer in JSON, unless a wrapper says otherwise.
+        is_answer = head.is_keyed and not (self._place is Place.ANNOUNCED or self._framing.has_keyed_envelope)
+        if head.literal_start is None or is_answer:
             raise Unreadable
         source = self._source
-        source.seek(head.literal_start)
+        is_encoded = source.before(head.literal_start, 1) == '"' and not head.braces
+        source.seek(head.literal_start - 1 if is_encoded else head.literal_start)
         self._is_in_envelope = bool(head.braces)
         try:
             return FoundCall(head.name, (yield from read_literal(self._framing.raw_quote)))
@@ -158,9 +161,11 @@ class Recovery:
         for brace in (*head.braces[:_MAX_BRACES], *filter(None, [head.literal_start])):
             self._source.rewind(brace)
             with suppress(Unreadable):
-                call = open_envelope((yield from read_literal(self._framing.raw_quote)))
-                if not head.name or declared_name(call.name, self._tools) == head.name:
-                    return call
+                literal = yield from read_literal(self._framing.raw_quote)
+                call = open_envelope(literal, may_be_flat=self._place is Place.ANNOUNCED)
+                name = declared_name(call.name, self._tools, self._framing)
+                if name and head.name in ("", name):
+                    return FoundCall(name, call.arguments)
         raise Unreadable
 
     def _mended_literal(self, head: Head) -> Steps[FoundCall]:
@@ -182,6 +187,8 @@ class Recovery:
         while (yield Until(self._stops, Channel(), head.name_end + MAX_FRAMING)).role in OPENERS:
             pass
         finder = likeliest(finders_of(self._format), source.slice(head.name_end, source.offset), head.schema.keys)
+        if finder.opener_is_any_tag and self._place is not Place.ANNOUNCED:
+            raise Unreadable  # It is an answer in XML.
         source.rewind(head.name_end)
         extent = yield from read_extent(source, finder)
         arguments = read_tagged(extent, finder, SeenArguments(head.schema, repair=True))

@@ -6,10 +6,10 @@ is damaged, missing or surplus. A reading is dropped if a value holds remains of
 one with the fewest faults wins, unless another has as few.
 """
 
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from toolwire.parsing.recovery.edges import ValueEdges
 from toolwire.parsing.recovery.fitting import Unreadable
 from toolwire.parsing.recovery.nearness import is_near
 from toolwire.parsing.recovery.remains import Balance, CallText, Leftovers
@@ -18,11 +18,11 @@ from toolwire.parsing.scan import roles
 from toolwire.parsing.values.schema import ValueSchema
 
 _STEPS_A_TAG = 64  # The search gives up after this much work.
+_CHARACTERS_A_STEP = 2**16  # Searching a value's text counts as work too.
 _MAX_LATER_CALLS = 3  # Past so many, what follows a call is taken to be no part of it.
 _MAX_VALUES = 256
 _ENDS_CALL = (roles.CALL_CLOSE, roles.SECTION_CLOSE)
 _FOLLOWS_CALL = (roles.SECTION_CLOSE, roles.CALL_OPEN, roles.SECTION_OPEN, roles.END)
-_ENDS_IN_MARKUP = re.compile(r"</([^<>\s]*)[^<>\n]{0,32}>?\s*\Z")
 
 
 class Value(NamedTuple):
@@ -63,8 +63,8 @@ class Cutter:
         self._tags = tags
         self._is_cut = is_cut
         self._steps = _STEPS_A_TAG * (len(tags) + 16)
-        is_lined = text[: tags[0].start].rstrip(" \t").endswith("\n")
-        self._call = CallText(text, schema, is_lined, finder.opener_is_one_tag, finder.closer_has_key)
+        self._call = CallText.of(text, tags[0], schema, finder)
+        self._edges = ValueEdges(self._call, finder)
 
     def best(self) -> Cutting:
         """The first tag must open an argument. Raises `Unreadable`."""
@@ -72,10 +72,7 @@ class Cutter:
         if not found:
             raise Unreadable
         best = min(found, key=_rank)
-        rivals = [other for other in found if other.values != best.values]
-        if not any(leftovers.ends_like_an_element(self._call) for leftovers in best.leftovers):
-            rivals = [other for other in rivals if _rank(other) == _rank(best)]
-        if rivals:
+        if any(_rank(other) == _rank(best) and other.values != best.values for other in found):
             raise Unreadable
         return best
 
@@ -133,11 +130,12 @@ class Cutter:
         is_inside_element = roles.ARGUMENT_OPEN in roles_left and (bool(left) or roles.CALL_OPEN in roles_left)
         if is_inside_element and boundary.next_opener is None and (self._is_cut or not boundary.is_final):
             return  # The closers may be the value's own.
+        leftovers = Leftovers(value.key, value.start, value.end, left)
+        if left and leftovers.are_surely_remains(self._call):
+            return
         cutting = Cutting(
             values=(*so_far.values, value),
-            leftovers=(*so_far.leftovers, Leftovers(value.key, value.start, value.end, left))
-            if left
-            else so_far.leftovers,
+            leftovers=(*so_far.leftovers, leftovers) if left else so_far.leftovers,
             held_keys=so_far.held_keys | balance.keys,
             faults=so_far.faults + boundary.faults + is_misspelt,
             missing_closers=so_far.missing_closers + boundary.missing_closers,
@@ -159,51 +157,23 @@ class Cutter:
         return declared[0] if is_pair and len(declared) == 1 else ""
 
     def _may_end(self, start: int, index: int, boundary: _Boundary, balance: Balance) -> bool:
-        """Whether a value may end at this tag, going by the value's own last characters."""
-        text = self._text
         tag = self._tags[index]
+        if boundary.next_opener is not None and self._is_data(self._tags[boundary.next_opener], balance, tag):
+            return False
+        # If its closer is missing, all else must show that this is the end.
+        has_closer = tag.role in (roles.ARGUMENT_CLOSE, roles.LEFTOVER)
+        if not has_closer and (balance.pairs(tag) or self._call.is_mentioned(tag) or not boundary.is_final):
+            return False
+        self._spend((tag.start - start) // _CHARACTERS_A_STEP)
         previous = self._tags[index - 1]
-        ends_in_tag = previous.start >= start and self._call.touch(previous, tag)
-        if ends_in_tag and previous.role is roles.LEFTOVER and not self._is_opened(previous, start):
-            return False
-        if tag.role is roles.ARGUMENT_CLOSE and not tag.damaged:
-            return not self._is_indented_twin(index, start)
-        if not text[start : tag.start].strip():
-            return False  # An empty value with no sound closer is no value at all.
-        if tag.role is roles.ARGUMENT_CLOSE:
-            following = self._touching(index)
-            has_sound_closer = following and following.role is roles.ARGUMENT_CLOSE and not following.damaged
-            return not (has_sound_closer or self._is_opened(tag, start))
-        if tag.role is roles.LEFTOVER:
-            return not self._is_opened(tag, start)
-        if balance.pairs(tag) or self._call.is_mentioned(tag) or not boundary.is_final:
-            return False
-        if ends_in_tag and previous.damaged and not self._is_opened(previous, start):
-            return False
-        # A closing tag that nothing opened may be a wrong closer as well as data.
-        markup = _ENDS_IN_MARKUP.search(text, max(start, tag.start - 128), tag.start)
-        return not markup or (bool(markup[1]) and text.find("<" + markup[1], start, markup.start()) >= 0)
+        is_last_in_value = previous.start >= start and self._call.touch(previous, tag)
+        return self._edges.may_end(start, previous if is_last_in_value else None, tag, self._touching(index))
 
-    def _is_opened(self, closer: Tag, start: int) -> bool:
-        """Whether it is an XML closer, and the value has its opener."""
-        name = self._text[closer.start : closer.end]
-        if not (name.startswith("</") and name.endswith(">")):
+    def _is_data(self, opener: Tag, balance: Balance, closer: Tag) -> bool:
+        """Whether an opener is the value's text: the schema rules its key out, and something else says so too."""
+        if self._call.schema.admits(opener.key) or not opener.key:
             return False
-        self._spend((closer.start - start) // 4096)
-        return self._text.find("<" + name[2:-1], start, closer.start) >= 0
-
-    def _is_indented_twin(self, index: int, start: int) -> bool:
-        """Of two closers in a row, the first is data if it lacks the layout that the rest of the value's tags have."""
-        layout = self._finder.body.value_layout
-        twin = self._touching(index)
-        if not (
-            layout.after and twin and twin.role is roles.ARGUMENT_CLOSE and self._text.startswith(layout.before, start)
-        ):
-            return False
-        text = self._text
-        return text.endswith(layout.after, 0, twin.start) and not text.endswith(
-            layout.after, 0, self._tags[index].start
-        )
+        return balance.pairs(closer) or self._call.is_indented(opener)
 
     def _is_surely_the_end(self, tag: Tag, boundary: _Boundary, balance: Balance) -> bool:
         """A closer that the value did not open, with a legal continuation, is never data."""
@@ -258,6 +228,8 @@ class Cutter:
             self._spend(1)
             tag = self._tags[at]
             if tag.role is roles.ARGUMENT_OPEN and not tag.damaged:
+                if at == index and self._touching(index - 1):
+                    return True  # An argument stands right after the call's closer.
                 open_values += 1
             elif tag.role is roles.ARGUMENT_CLOSE and not tag.damaged:
                 if not (open_values or in_call) and (self._touching(at) or not self._call.is_mentioned(tag)):

@@ -8,9 +8,9 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
-from toolwire.parsing.limits import MAX_LAYOUT
+from toolwire.parsing.limits import MAX_DOUBT, MAX_LAYOUT
 from toolwire.parsing.recovery.framing import follows_words
-from toolwire.parsing.recovery.tags import OPENER_OF, Tag
+from toolwire.parsing.recovery.tags import OPENER_OF, Tag, TagFinder
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.roles import MarkerRole
 from toolwire.parsing.values.coercion import coerce
@@ -20,14 +20,29 @@ _AFTER_MENTION = " .,;:)`'\""
 _NEARBY = 64  # Characters after a closer in which the remains of an opener would stand.
 
 
+def _indent(text: str, tag: Tag) -> str | None:
+    """None unless the tag starts a line."""
+    _, newline, line = text[max(0, tag.start - MAX_LAYOUT) : tag.start].rpartition("\n")
+    return line if newline and not line.strip() else None
+
+
 class CallText(NamedTuple):
     """What is known of the call as a whole."""
 
     text: str
     schema: ValueSchema
     is_lined: bool  # Its tags stand on lines of their own.
-    opener_is_one_tag: bool  # Then one dropped tag leaves no trace of an argument's opener.
-    closer_has_key: bool
+    indent: str  # Of those lines.
+    finder: TagFinder
+
+    @staticmethod
+    def of(text: str, first_opener: Tag, schema: ValueSchema, finder: TagFinder) -> "CallText":
+        indent = _indent(text, first_opener)
+        return CallText(text, schema, indent is not None, indent or "", finder)
+
+    def is_indented(self, tag: Tag) -> bool:
+        """Whether it starts a line further in than the call's own tags do."""
+        return len(_indent(self.text, tag) or "") > len(self.indent)
 
     def is_mentioned(self, tag: Tag) -> bool:
         if not follows_words(self.text[max(0, tag.start - 8) : tag.start]):
@@ -62,7 +77,7 @@ class Balance:
     def add(self, tag: Tag) -> None:
         if self.pairs(tag):
             self._open[OPENER_OF[tag.role]].pop()
-        elif tag.role is roles.ARGUMENT_OPEN and self._call.closer_has_key and self._call.is_mentioned(tag):
+        elif tag.role is roles.ARGUMENT_OPEN and self._call.finder.closer_has_key and self._call.is_mentioned(tag):
             pass  # It would keep the element round it from being closed.
         elif tag.role in self._open:
             if tag.key and not (any(self._open.values()) or self._call.is_mentioned(tag)):
@@ -83,44 +98,54 @@ class Leftovers(NamedTuple):
     end: int
     tags: list[Tag]
 
+    def are_surely_remains(self, call: CallText) -> bool:
+        """Whatever the other values turn out to be."""
+        previous: Tag | None = None
+        for tag in self.tags:
+            if tag.role is roles.ARGUMENT_OPEN and self._opens_argument(tag, previous, call):
+                return True
+            if tag.role is roles.LEFTOVER and previous and previous.role is roles.ARGUMENT_CLOSE:
+                return True
+            previous = tag
+        return self._ends_like_an_element(call)
+
     def are_data(self, call: CallText, given: Collection[str]) -> bool:
-        """`given` is all the keys of the reading."""
+        """`given` is all the keys of the reading. An argument that it lacks may be hidden among these tags."""
         missing = call.schema.keys.difference(given)
         if not missing.isdisjoint(call.schema.required):
             return False
-        previous: Tag | None = None
-        for tag in self.tags:
-            if tag.role is roles.ARGUMENT_OPEN and self._may_open_argument(tag, previous, call, missing):
-                return False
-            if tag.role is roles.ARGUMENT_CLOSE and self._may_hide_argument(tag, call, missing):
-                return False
-            if tag.role is roles.LEFTOVER and previous and previous.role is roles.ARGUMENT_CLOSE:
-                return False
-            previous = tag
-        return True
+        if any(tag.role is roles.ARGUMENT_OPEN and tag.key in missing for tag in self.tags):
+            return False
+        closers = (tag for tag in self.tags if tag.role is roles.ARGUMENT_CLOSE)
+        return not (missing and any(self._may_hide_argument(closer, call, missing) for closer in closers))
 
-    def ends_like_an_element(self, call: CallText) -> bool:
-        """Whether the closer that was taken for the value's would complete an element on the same line."""
-        last = self.tags[-1]
-        rest = call.text[last.end : self.end]
-        is_xml = call.text.startswith("</", self.end)
-        return is_xml and last.role is roles.ARGUMENT_OPEN and bool(rest.strip()) and "\n" not in rest
-
-    def _may_open_argument(self, tag: Tag, previous: Tag | None, call: CallText, missing: set[str]) -> bool:
+    def _opens_argument(self, tag: Tag, previous: Tag | None, call: CallText) -> bool:
+        if tag.key and call.is_indented(tag) and not call.schema.admits(tag.key):
+            return False
         if previous and (previous.role is roles.ARGUMENT_CLOSE or (previous.role is roles.CALL_OPEN and tag.key)):
             return True  # It would be the next argument, or the first of another call.
         if not tag.key:
             return not call.text[self.start : tag.start].strip()
-        return tag.key == self.key or tag.key in missing or not call.schema.keys
+        return tag.key == self.key or (not tag.damaged and call.finder.opener_is_distinct)
+
+    def _ends_like_an_element(self, call: CallText) -> bool:
+        """Then the closer that is taken for the value's may be that element's, and the value's own be missing."""
+        last = self.tags[-1]
+        if last.role is not roles.ARGUMENT_OPEN or not call.text.startswith("</", self.end):
+            return False
+        rest = call.text[last.end : self.end]
+        return bool(rest.strip()) and "\n" not in rest and call.finder.opener_is_distinct
 
     def _may_hide_argument(self, closer: Tag, call: CallText, missing: set[str]) -> bool:
         """Whether what follows may be another argument, whose opener is lost or past recognition."""
-        rest = call.text[closer.end : self.end]
+        rest = call.text[closer.end : min(self.end, closer.end + MAX_DOUBT)]
         nearby = rest[:_NEARBY].lstrip()
-        if nearby.startswith("<") and re.match(r"<[^/\s]", nearby) and missing:
+        is_indented = rest.startswith((f"\n{call.indent} ", f"\n{call.indent}\t"))
+        if re.match(r"<[^/\s]", nearby) and not is_indented:
             return True
         if any(re.search(rf"{re.escape(key)}[\"'=<>]", nearby) for key in missing):
             return True
-        if not call.opener_is_one_tag or (call.is_lined and not rest.startswith(("\n", "\r"))):
+        if not call.finder.opener_is_one_tag or (call.is_lined and not rest.startswith(("\n", "\r"))):
             return False
-        return any(coerce(rest, call.schema.child(key).types) for key in missing)
+        starts_container = nearby.startswith(("[", "{"))
+        return starts_container or any(coerce(rest, call.schema.child(key).types) for key in missing)

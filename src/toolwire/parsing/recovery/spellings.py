@@ -10,6 +10,8 @@ from toolwire.format.spelling import MAX_NAME
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.recovery.nearness import is_near
 
+LIKE_END_OF_TAG = re.compile(r"[ \t]|[/\\|]*[>\])}]")  # After a tag that was left open.
+
 _TRACE_REACH = 12  # Characters from a tag's start.
 _SPACE = re.compile(rf"\s{{0,{MAX_LAYOUT}}}")
 _PLAIN_KEY = re.compile(rf"[\w$@][\w.$@:-]{{0,{MAX_NAME}}}")
@@ -33,6 +35,7 @@ class TagMatch(NamedTuple):
     key: str = ""
     type: str = ""
     skipping: bool = False  # The piece before was absent. Several in a row are one fault.
+    is_open: bool = False  # The latest piece lacks its last character.
 
 
 class TolerantSpelling:
@@ -73,7 +76,7 @@ class TolerantSpelling:
         elif found:
             yield from found
         elif so_far.skipping and piece is self.pieces[-1] and text.startswith(piece.text[-1], at):
-            yield so_far._replace(end=at + 1)  # The tag lacks an attribute, but not its end.
+            yield so_far._replace(end=at + 1, skipping=False)  # The tag lacks an attribute, but not its end.
         elif so_far.skipping and piece is self.pieces[-1] and so_far.key:
             return  # With its end gone too, nothing shows where the value starts.
         elif so_far.skipping or not so_far.damaged:
@@ -101,7 +104,8 @@ def _traces(pieces: list[_Piece]) -> re.Pattern[str]:
     texts = [piece.text for piece in pieces if not piece.is_hole]
     if not texts or len(texts[0]) < 8:
         return re.compile("")
-    return re.compile("|".join(re.escape(text[at : at + 3]) for text in texts for at in range(len(text) - 2)))
+    traces = (text[at : at + 3] for text in texts for at in range(len(text) - 2))
+    return re.compile("|".join(map(re.escape, traces)), re.IGNORECASE)
 
 
 def _fill_hole(hole: str, text: str, at: int, so_far: TagMatch, keys: Collection[str]) -> Iterator[TagMatch]:
@@ -125,13 +129,13 @@ def _match_text(meant: str, text: str, at: int, so_far: TagMatch, *, is_last: bo
     matched = so_far.matched + len(meant)
     if text.startswith(meant, at):
         end = at + len(meant)
-        yield so_far._replace(end=end, matched=matched, skipping=False)
+        yield so_far._replace(end=end, matched=matched, skipping=False, is_open=False)
         # A last piece that stands twice may be the start of the value, which is for the reader of values to decide.
         if not (so_far.damaged or is_last) and text.startswith(meant, end):
             yield so_far._replace(end=end + len(meant), matched=matched, damaged=True)
     elif not so_far.damaged:
         for end in _ends_of_misspelling(meant, text, at):
-            yield so_far._replace(end=end, matched=matched, damaged=True)
+            yield so_far._replace(end=end, matched=matched, damaged=True, is_open=text[at:end] == meant[:-1])
 
 
 def _ends_of_misspelling(meant: str, text: str, at: int) -> Iterator[int]:
@@ -162,4 +166,5 @@ def _is_misspelling(written: str, meant: str) -> bool:
     """If the piece may as well start a little later, what stands before that is the value's."""
     starts_later = meant[0] in "<]" and meant[:2] in written[1:4] and not written.startswith(meant[:2])
     is_too_short = 0 < sum(map(str.isalpha, meant)) < 3  # Any other short tag would pass for it.
-    return not (starts_later or is_too_short) and is_near(written, meant)
+    is_opposite = written.startswith("</") and not meant.startswith("</")
+    return not (starts_later or is_too_short or is_opposite) and is_near(written.lower(), meant.lower())

@@ -12,7 +12,7 @@ from toolwire.format.syntax import TaggedBody
 from toolwire.parsing.limits import MAX_DEPTH, MAX_FRAMING, MAX_HELD, MAX_LOOKAHEAD
 from toolwire.parsing.options import SpelledOut
 from toolwire.parsing.recovery.fitting import Unreadable
-from toolwire.parsing.recovery.framing import follows_words
+from toolwire.parsing.recovery.framing import QUOTE_REACH, follows_words, may_be_quoted
 from toolwire.parsing.recovery.readings import Cutter, Value
 from toolwire.parsing.recovery.tags import Tag, TagFinder
 from toolwire.parsing.scan import roles
@@ -100,7 +100,7 @@ def read_extent(source: Source, finder: TagFinder, spelled_out: SpelledOut | Non
 def _ends_soundly(source: Source, finder: TagFinder, value_closer: MarkerMatch, closer: MarkerMatch) -> Steps[bool]:
     if closer.start - value_closer.end > 64 or source.slice(value_closer.end, closer.start).strip():
         return False
-    if follows_words(source.before(value_closer.start, 8)):
+    if may_be_quoted(source.before(value_closer.start, QUOTE_REACH)):
         return False
     if not any(finder.syntax.section.close):
         return True
@@ -186,6 +186,8 @@ class _Speller:
         text = self._text[value.start : value.end]
         before, after = self._body.value_layout
         newline = "\r\n" if before == "\n" and text.startswith("\r\n") else "\n"
+        if before and text.startswith(">" + before):
+            raise Unreadable  # The opener may have a bracket too many.
         text = text.removeprefix(before.replace("\n", newline)).removesuffix(after.replace("\n", newline))
         if not value.is_closed and self._body.argument.close[0].endswith("\n"):
             # The line break after the missing closer is still there, unless the closer's whole line is gone.

@@ -2,24 +2,25 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import replace
-from functools import lru_cache
 from typing import NamedTuple, cast
 
 from toolwire.format.catalog.tagged import COMMON_SYNTAXES
-from toolwire.format.markers import Marker, holes, is_present, literals, stems, stripped
+from toolwire.format.markers import holes, literals, stems, stripped
 from toolwire.format.pieces import SHORTEST_EVIDENCE, TAG, XML_CLOSER, element_stems, pieces_of
 from toolwire.format.spec import Format
-from toolwire.format.syntax import Pair, Syntax, TaggedBody
+from toolwire.format.syntax import Syntax, TaggedBody
 from toolwire.parsing.limits import MAX_LAYOUT, MAX_LOOKAHEAD
-from toolwire.parsing.recovery.fitting import Unreadable
 from toolwire.parsing.recovery.framing import framing_of
-from toolwire.parsing.recovery.spellings import TagMatch, TolerantSpelling
+from toolwire.parsing.recovery.spellings import LIKE_END_OF_TAG, TagMatch, TolerantSpelling
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.roles import MarkerRole
 
 _COMMON_CALL_CLOSERS = stripped(tuple(syntax.call.close[0] for syntax in COMMON_SYNTAXES))
-_OPENING_TAG = re.compile(r"<([\w:|]{0,64})>")
+_COMMON_CLOSERS = stripped(tuple(cast(TaggedBody, syntax.body).argument.close[0] for syntax in COMMON_SYNTAXES))
+_ANY_TAG = re.compile(r"<+(?![!?\s])([^\s<>]{0,64})")
+_KEY = r"""[\s=:]+(?:(?:name|key)\s*=\s*)?(["']?)(?P<key>[^\s"'<>=]+)\1"""
+_TYPE_AND_END = r"""(?:\s+(?:type|string)=["']?\w*["']?)*\s*>"""
+_END_OF_TAG = re.compile(r"[ \t]{1,8}>")
 _XML_ATTRIBUTES = r"(?:[\s=][^<>]{0,256})?(?<!/)>"
 
 OPENER_OF = {
@@ -51,6 +52,8 @@ class TagFinder:
         argument = self.body.argument
         self.closer_has_key = "key" in holes(argument.close[0])
         self.opener_is_one_tag = not TAG.search(" ".join(literals(argument.open[:1])))
+        self.opener_is_distinct = len(stems(argument.open)[0]) >= SHORTEST_EVIDENCE
+        self.opener_is_any_tag = self.is_borrowed and self.closer_has_key
         self.framing = framing_of(format)
 
         closers = {
@@ -63,7 +66,8 @@ class TagFinder:
             for role, marker in (closers | {roles.ARGUMENT_OPEN: argument.open}).items()
             for spelling in stripped(marker)
         ]
-        self._variants = [TolerantSpelling(spelling) for spelling in _other_openers(argument)]
+        names = "|".join(map(re.escape, element_stems(argument.close))) if self.opener_is_one_tag else ""
+        self._loose_opener = re.compile(f"(?:{names or '(?!)'}){_KEY}{_TYPE_AND_END}", re.IGNORECASE)
         self._exact = {
             roles.CALL_OPEN: tuple(stem for stem in stems(syntax.call.open) if len(stem) >= SHORTEST_EVIDENCE),
             roles.SECTION_OPEN: stems(syntax.section.open),
@@ -146,12 +150,10 @@ class TagFinder:
         for role, spelling in self._spellings:
             for match in spelling.match(text, start, keys):
                 if self._is_whole_enough(role, match):
-                    may_end_later = match.skipping and _starts_with_lone_tag(text, match.end)
-                    yield Tag(role, start, match.end, match.damaged, match.key, match.type, may_end_later)
-        for spelling in self._variants:
-            for match in spelling.match(text, start, keys):
-                if not match.damaged and match.key in keys:
-                    yield Tag(roles.ARGUMENT_OPEN, start, match.end, damaged=True, key=match.key)
+                    tag = Tag(role, start, match.end, match.damaged, match.key, match.type)
+                    yield _with_its_end(tag, match, text) if match.is_open or match.skipping else tag
+        if (loose := self._loose_opener.match(text, start)) and loose["key"] in keys:
+            yield Tag(roles.ARGUMENT_OPEN, start, loose.end(), damaged=True, key=loose["key"])
 
     def _is_whole_enough(self, role: MarkerRole, match: TagMatch) -> bool:
         """An opener may lack its key only if the closer will give it. A closer then needs its own."""
@@ -165,7 +167,10 @@ class TagFinder:
         """Models name a closer after its key, or make one up from the format's words."""
         if f"</{name}>" in self._pieces:
             return False
-        return name in keys or (self.framing.covers(name) and self.framing.holds_own_word(name))
+        is_markup = self.framing.covers(" ".join(word for word in re.split("[= ]", name) if word not in keys) + ">")
+        is_short_form = len(name) > 3 and f"</{name}".lower() in self.body.argument.close[0].lower()
+        is_borrowed = f"</{name}>" in _COMMON_CLOSERS
+        return name in keys or is_short_form or is_borrowed or (is_markup and self.framing.holds_own_word(name))
 
 
 def _longest(found: list[Tag], text: str) -> Tag:
@@ -179,62 +184,17 @@ def _longest(found: list[Tag], text: str) -> Tag:
     return best._replace(has_rival=best.has_rival or has_rival)
 
 
-def _starts_with_lone_tag(text: str, start: int) -> bool:
-    """After an opener that lacks its last piece, a tag that nothing closes may be that piece, badly misspelt."""
-    tag = _OPENING_TAG.match(text, start)
-    return tag is not None and text.find(f"</{tag[1]}>", start, start + MAX_LOOKAHEAD) < 0
+def _with_its_end(tag: Tag, match: TagMatch, text: str) -> Tag:
+    """Where a tag lacks its end, what follows may be that end in a form that is too far off, and not the value."""
+    if end := _END_OF_TAG.match(text, tag.end):
+        return tag._replace(end=end.end())
+    other = _ANY_TAG.match(text, tag.end)
+    if other and text.find(f"</{other[1]}>", tag.end, tag.end + MAX_LOOKAHEAD) < 0:
+        return tag._replace(has_rival=True)
+    if match.is_open or text[tag.end - 1] not in ">\n":
+        return tag._replace(has_rival=bool(LIKE_END_OF_TAG.match(text, tag.end)))
+    return tag._replace(has_rival=text.startswith((">", "]", "|"), tag.end))
 
 
 def _is_cut_word(text: str, end: int) -> bool:
     return text[end - 1].isalnum() and text[end : end + 1].isalnum()
-
-
-def _other_openers(argument: Pair) -> Iterator[str]:
-    """Those of other families that have the same closer."""
-    for syntax in COMMON_SYNTAXES:
-        other = cast(TaggedBody, syntax.body).argument
-        if stripped(other.close) == stripped(argument.close):
-            yield from (spelling for spelling in stripped(other.open) if spelling not in stripped(argument.open))
-
-
-finder_for = lru_cache(maxsize=256)(TagFinder)
-
-
-@lru_cache(maxsize=128)
-def finders_of(format: Format) -> list[TagFinder]:
-    """For the format's own tags, and then for those that it may borrow."""
-    own = [syntax for syntax in format.calls if isinstance(syntax.body, TaggedBody)]
-    return [finder_for(format, syntax) for syntax in (*own, *(_borrowed(each, format) for each in COMMON_SYNTAXES))]
-
-
-def likeliest(finders: list[TagFinder], text: str, keys: Collection[str]) -> TagFinder:
-    """The one whose tag opens the first argument in the text. Raises `Unreadable` if none does."""
-    ranks = []
-    for position, finder in enumerate(finders):
-        opener = next((tag for tag in finder.find(text, keys) if finder.opens_argument(tag)), None)
-        if opener:
-            # Versions of a format may differ by a suffix, and then all but one read the tag as damaged.
-            ranks.append((opener.start, not opener.key, finder.is_borrowed, opener.damaged, position))
-    if not ranks:
-        raise Unreadable
-    return finders[min(ranks)[-1]]
-
-
-def _borrowed(syntax: Syntax, format: Format) -> Syntax:
-    """Another family's tags inside this one's wrapper, with any token that this one puts before each of its tags."""
-    host = format.calls[0]
-    argument = cast(TaggedBody, syntax.body).argument
-    lead = ""
-    if isinstance(host.body, TaggedBody):
-        lead = stems(host.body.argument.open)[0].rpartition("<")[0]
-    closers = tuple(spelling for spelling in stripped(host.wrapper.close) if TAG.search(spelling))
-    return replace(
-        syntax,
-        body=TaggedBody(Pair(_led(argument.open, lead), _led(argument.close, lead))),
-        call=Pair(_led(syntax.call.open, lead), _led(syntax.call.close, lead)),
-        section=Pair(host.wrapper.open, closers) if is_present(closers) else syntax.section,
-    )
-
-
-def _led(marker: Marker, lead: str) -> Marker:
-    return tuple(spelling.replace("<", lead + "<", 1) for spelling in marker)

@@ -4,6 +4,7 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import NamedTuple
 
+from toolwire.format.checks import MAX_SPELLING
 from toolwire.format.markers import stripped
 from toolwire.parsing.calls.reader import Verdict
 from toolwire.parsing.calls.section import read_section
@@ -43,6 +44,15 @@ class Lookahead:
     def orphan(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         """A call without its wrapper is real if it is closed and names a declared tool."""
         return self._hold(start.start, self._read_orphan(start, opener))
+
+    def orphan_after_prose(self, start: MarkerMatch, opener: Opener, starts_line: bool) -> Steps[Finding]:
+        """With prose on both sides it is talk, unless it stands apart and has lost only its wrapper's opener."""
+        finding = yield from self.in_sentence(start, opener)
+        closers = stripped(opener.plans[0].syntax.section.close or opener.plans[0].syntax.call.close)
+        is_closed = finding.end > start.end and self._source.before(finding.end, MAX_SPELLING).endswith(closers)
+        if finding.judgement is Judgement.TEXT and not (starts_line and is_closed):
+            return finding
+        return (yield from self.orphan(start, opener))
 
     def in_code(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         """Calls in code are real if the turn stops naturally after them."""

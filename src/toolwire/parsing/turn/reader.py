@@ -247,6 +247,8 @@ class TurnReader:
             return (yield from self._lookahead.in_reasoning(marker, opener))
         if opener.wrapping is Wrapping.BARE and (self._options.tools is None or not quoting.starts_line(marker)):
             return (yield from self._lookahead.in_sentence(marker, opener))
+        if opener.wrapping is Wrapping.ORPHAN and self._emitter.content.has_text and not self._past_call:
+            return (yield from self._lookahead.orphan_after_prose(marker, opener, quoting.starts_line(marker)))
         if opener.wrapping is Wrapping.ORPHAN:
             return (yield from self._lookahead.orphan(marker, opener))
         return Finding(Judgement.REAL, marker.start)

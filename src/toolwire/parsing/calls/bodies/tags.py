@@ -14,7 +14,7 @@ from toolwire.parsing.recovery.fitting import Unreadable
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.escaping import escape
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
-from toolwire.parsing.scan.scanners import Skip, Steps
+from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Skip, Steps
 from toolwire.parsing.values.members import SeenArguments
 from toolwire.parsing.values.raw import RawValue
 from toolwire.parsing.values.schema import ANYTHING, NOT_STRING, STRING, Types, ValueSchema, excludes_string
@@ -61,6 +61,9 @@ class TagsReader(BodyReader):
             raise missing("The rest of a tag", tag)
         if tag.role is roles.ARGUMENT_CLOSE:
             raise missing("A value", tag)
+        may_close_early = call.empty and tag.role is roles.CALL_CLOSE and self._lexers.has_section_closer
+        if may_close_early and call.schema.keys and (yield self._lexers.next_tag).role is roles.ARGUMENT_OPEN:
+            raise BrokenCall("Its arguments stand after its closer.")
         call.source.seek(tag.start)
 
     def _may_be_left_open(self, key: str, call: OpenCall) -> bool:
@@ -74,8 +77,8 @@ class TagsReader(BodyReader):
 
     def _read_as_a_whole(self, call: OpenCall, start: int) -> Steps[None]:
         """Reads all the arguments again from the offset `start`, with the call's closer."""
-        from toolwire.parsing.recovery.tagged import read_extent, read_tagged  # Most programs never get here.
-        from toolwire.parsing.recovery.tags import finder_for
+        from toolwire.parsing.recovery.borrowing import finder_for  # Most programs never get here.
+        from toolwire.parsing.recovery.tagged import read_extent, read_tagged
 
         source = call.source
         if not source.may_reread(start):
@@ -152,6 +155,8 @@ class TagsReader(BodyReader):
         is_crlf = False
         if self._skip_layout and not (yield self._skip_layout):
             is_crlf = self._body.value_layout.before == "\n" and (yield _SKIP_CRLF)
+            if not is_crlf and (yield NEXT_CHARACTER) == ">":
+                raise DoubtfulValue
         if self._skip_verbatim and (yield self._skip_verbatim):
             return self._lexers.in_verbatim
         return self._lexers.in_crlf_value if is_crlf else self._lexers.in_value

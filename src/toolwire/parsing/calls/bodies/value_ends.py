@@ -7,7 +7,7 @@ the tags that are data in every likely reading. That choice only decides how muc
 
 from toolwire.parsing.calls.bodies.tag_lexers import TagLexers
 from toolwire.parsing.calls.call import OpenCall, missing
-from toolwire.parsing.recovery.framing import follows_words
+from toolwire.parsing.recovery.framing import QUOTE_REACH, follows_words, may_be_quoted
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
 from toolwire.parsing.scan.scanners import Steps, Until
@@ -64,9 +64,12 @@ class ValueEnds:
             raise missing("The rest of the call", following)
         if role is roles.ARGUMENT_CLOSE:
             return self._lexers.is_nested
+        if role is roles.ARGUMENT_OPEN and following.start > closer.end + 1:
+            # An element that is indented, and whose key the schema rules out, may be the value's.
+            return not self._is_ruled_out(following)
         if role is not roles.CALL_CLOSE:
             return role in _FOLLOWS_VALUE
-        if closer.text[0] != "\n" and follows_words(source.before(closer.start, 8)):
+        if closer.text[0] != "\n" and may_be_quoted(source.before(closer.start, QUOTE_REACH)):
             return False
         if not self._lexers.has_section_closer:
             return True
