@@ -20,13 +20,15 @@ FILES = {
     "a list of them": "<parameters>\n"
     + '<parameter type="int">\n<name>a</name>\n</parameter>\n' * 40
     + "</parameters>",
-    "elements that close themselves": '<invoke name="f">\n<parameter name="a"/>\n<param name="b"/>\n</invoke>',
+    "elements that close themselves": '<invoke name="f">\n<parameter name="append" value="1"/>\n<param name="b"/>\n</invoke>',
     "other elements": "<svg><path d='M0'/><text>hi</text></svg>\n<param name='a'>1</param>\n<function>f</function>",
     "the middle of a file": "int</parameter>\n  </function>\n  <function>",
     "many elements": "".join(f'<parameter name="k{number}">v</parameter>\n' for number in range(300)),
     "an indented end": "    <value>3</value>\n  </parameter>",
     "the gap between two elements": '  </parameter>\n  <parameter name="b">',
     "an end in a string": 'closers = "</arg_value></tool_call>"\nprint(closers)\n',
+    "the start of an element": "<parameter>\n  <name>x</name>\n",
+    "a lone closer of a call": "print('</tool_call>', '</function>', '</invoke>')\n" + "more\n" * 1000,
     "its end": "  </parameters>",
 }
 

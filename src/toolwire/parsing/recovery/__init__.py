@@ -17,6 +17,6 @@ that time stays linear.
     literals, quotes   arguments as one literal in any mix of syntaxes; the same with a damaged marker round a string
     remains, edges     whether the tags left in a value are data; whether its last characters are
     readings           the one way to cut the text into values
-    tagged             how far a call with raw values reaches, and its values as JSON
+    extent, tagged     how far a call with raw values reaches, and its values as JSON
     reader             a run of calls, and whether what stands round them lets them count
 """

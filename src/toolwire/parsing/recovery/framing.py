@@ -23,7 +23,7 @@ _COMMON_WORDS = (
     *("tool", "tools", "call", "calls", "function", "functions", "invoke", "invocation", "use", "request"),
     *("name", "type", "id", "json", "xml", "python", "code", "response", *WRAPPER_KEYS),
 )
-QUOTE_REACH = 80  # Characters before a tag.
+QUOTE_REACH = 256  # Characters before a tag.
 
 _WORD = re.compile(r"[^\W_]+")
 _UP_TO_CLOSING_MARK = re.compile(r".*[>\])},;`|｜]", re.DOTALL)
@@ -39,8 +39,10 @@ def follows_words(before: str) -> bool:
 
 def may_be_quoted(before: str) -> bool:
     """The same, or whether the tag may stand in a string that its line has opened. It only calls for a closer look."""
-    line = before.rpartition("\n")[2].rpartition(">")[2]
-    return follows_words(before) or any(line.count(quote) % 2 for quote in '"`')
+    if follows_words(before):
+        return True
+    line = before.rpartition("\n")[2]
+    return len(line) < QUOTE_REACH and bool(line.count('"') % 2 or line.count("`") % 2)
 
 
 class Framing:

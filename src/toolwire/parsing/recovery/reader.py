@@ -9,13 +9,14 @@ from toolwire.format.syntax import TaggedBody
 from toolwire.messages.tools import Tool
 from toolwire.parsing.limits import MAX_FRAMING, MAX_HELD, MAX_NOISE
 from toolwire.parsing.recovery.borrowing import finders_of, likeliest
+from toolwire.parsing.recovery.extent import read_extent
 from toolwire.parsing.recovery.fitting import FoundCall, Unreadable, declared_name, fitted
 from toolwire.parsing.recovery.framing import framing_of
 from toolwire.parsing.recovery.heads import OPENERS, Head
 from toolwire.parsing.recovery.literals import open_envelope, read_literal
 from toolwire.parsing.recovery.outcome import Place, Recovered
 from toolwire.parsing.recovery.quotes import read_mended
-from toolwire.parsing.recovery.tagged import read_extent, read_tagged
+from toolwire.parsing.recovery.tagged import read_tagged
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import Lexer, MarkerMatch

@@ -96,11 +96,15 @@ class Cutter:
             following = self._touching(index)
             if following is None or following.role is not roles.LEFTOVER:
                 yield from self._from_value(opener, index + 1, so_far._replace(faults=faults))
-            if following is None or not _repeats(following, opener):
+            if following is None or not self._repeats(following, opener):
                 return
             self._spend(1)
             index += 1
             faults += 1
+
+    def _repeats(self, tag: Tag, opener: Tag) -> bool:
+        is_twin = tag.role is roles.ARGUMENT_OPEN and tag.key == opener.key
+        return is_twin or self._finder.is_piece(self._text, tag)
 
     def _from_value(self, opener: Tag, first: int, so_far: Cutting) -> Iterator[Cutting]:
         """Tries each tag from the index `first` on as the value's end, and then goes on with it as data."""
@@ -271,7 +275,3 @@ def _rank(cutting: Cutting) -> tuple[int, bool]:
 def _is_element(tag: Tag) -> bool:
     """Whether it only has the name of a call's or a wrapper's opener, as in XML."""
     return tag.damaged and tag.role in (roles.CALL_OPEN, roles.SECTION_OPEN)
-
-
-def _repeats(tag: Tag, opener: Tag) -> bool:
-    return tag.role is roles.LEFTOVER or (tag.role is roles.ARGUMENT_OPEN and tag.key in ("", opener.key))

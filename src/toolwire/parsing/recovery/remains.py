@@ -120,12 +120,12 @@ class Leftovers(NamedTuple):
         return not (missing and any(self._may_hide_argument(closer, call, missing) for closer in closers))
 
     def _opens_argument(self, tag: Tag, previous: Tag | None, call: CallText) -> bool:
-        if tag.key and call.is_indented(tag) and not call.schema.admits(tag.key):
+        if call.is_indented(tag) and not (tag.key and call.schema.admits(tag.key)):
             return False
         if previous and (previous.role is roles.ARGUMENT_CLOSE or (previous.role is roles.CALL_OPEN and tag.key)):
             return True  # It would be the next argument, or the first of another call.
         if not tag.key:
-            return not call.text[self.start : tag.start].strip()
+            return call.finder.is_piece(call.text, tag) and not call.text[self.start : tag.start].strip()
         return tag.key == self.key or (not tag.damaged and call.finder.opener_is_distinct)
 
     def _ends_like_an_element(self, call: CallText) -> bool:

@@ -1,41 +1,24 @@
-"""A call with raw values, read as a whole: how far it may reach, and then its values as JSON."""
+"""A call with raw values, read as a whole: from its text to its arguments as JSON."""
 
 import re
 from bisect import bisect_left
-from functools import lru_cache
 from typing import NamedTuple
 
-from toolwire.format.markers import stems
-from toolwire.format.pieces import element_stems
 from toolwire.format.spelling import read_attribute
 from toolwire.format.syntax import TaggedBody
-from toolwire.parsing.limits import MAX_DEPTH, MAX_FRAMING, MAX_HELD, MAX_LOOKAHEAD
-from toolwire.parsing.options import SpelledOut
+from toolwire.parsing.limits import MAX_DEPTH, MAX_FRAMING, MAX_HELD
+from toolwire.parsing.recovery.extent import Extent
 from toolwire.parsing.recovery.fitting import Unreadable
-from toolwire.parsing.recovery.framing import QUOTE_REACH, follows_words, may_be_quoted
+from toolwire.parsing.recovery.framing import follows_words
 from toolwire.parsing.recovery.readings import Cutter, Value
 from toolwire.parsing.recovery.tags import Tag, TagFinder
 from toolwire.parsing.scan import roles
-from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.escaping import escape
-from toolwire.parsing.scan.lexer import Lexer, MarkerMatch
-from toolwire.parsing.scan.scanners import Expect, Steps, Until
-from toolwire.parsing.scan.source import Source
 from toolwire.parsing.values.members import SeenArguments
 from toolwire.parsing.values.nesting import empty_element, is_list
 from toolwire.parsing.values.schema import NOT_STRING, ValueSchema, excludes_string
 
 _NOT_SPACE = re.compile(r"\S|\Z")
-
-
-class Extent(NamedTuple):
-    """Text that surely holds all of a call's values."""
-
-    start: int
-    text: str
-    is_cut: bool
-    last_closer: int | None  # The offset after the last closer of a call in it.
-    spelled_out: SpelledOut | None
 
 
 class TaggedArguments(NamedTuple):
@@ -45,84 +28,6 @@ class TaggedArguments(NamedTuple):
     faults: int
     missing_closers: int
     holds_closer: bool  # A value has one that it did not open.
-
-
-class _Nesting:
-    """Counts the calls that are open, this one and any that its values show, and says how far to read."""
-
-    def __init__(self, source: Source, limit: int) -> None:
-        self.limit = limit
-        self.open_calls = 1
-        self.value_closer: MarkerMatch | None = None  # The latest.
-        self.last_closer: int | None = None
-        self._source = source
-        self._furthest = limit
-        self._after_mention = False  # A call's opener stood in a sentence. It opens one only if an argument follows.
-
-    def add(self, marker: MarkerMatch) -> None:
-        role = marker.role
-        is_mention = role is roles.CALL_OPEN and follows_words(self._source.before(marker.start, 8))
-        if (role is roles.CALL_OPEN and not is_mention) or (role is roles.ARGUMENT_OPEN and self._after_mention):
-            self.open_calls += 1
-        elif role is roles.ARGUMENT_CLOSE:
-            self.value_closer = marker
-            if self.open_calls == 0:  # So the closer before was a value's text, and the call goes on.
-                self.open_calls = 1
-                self.limit = self._furthest
-        elif role is roles.CALL_CLOSE:
-            self.open_calls = max(0, self.open_calls - 1)
-            self.last_closer = marker.end
-            if self.open_calls == 0:
-                self.limit = min(self.limit, marker.end + MAX_LOOKAHEAD)
-        self._after_mention = is_mention
-
-
-def read_extent(source: Source, finder: TagFinder, spelled_out: SpelledOut | None = None) -> Steps[Extent]:
-    """Reads up to closers that end the call soundly. Past any others it looks on, in case they are a value's text."""
-    start = source.offset
-    lexer = _extent_lexer(finder)
-    nesting = _Nesting(source, limit=start + MAX_HELD)
-    while (marker := (yield Until(lexer, Channel(), nesting.limit))).role not in (roles.EOF, roles.LIMIT):
-        if spelled_out and spelled_out(marker.start, marker.end):
-            continue
-        nesting.add(marker)
-        is_outermost = marker.role is roles.CALL_CLOSE and nesting.open_calls == 0
-        if (
-            is_outermost
-            and nesting.value_closer
-            and (yield from _ends_soundly(source, finder, nesting.value_closer, marker))
-        ):
-            break
-    is_cut = source.finish == "length" and marker.role is roles.EOF
-    return Extent(start, source.slice(start, source.offset), is_cut, nesting.last_closer, spelled_out)
-
-
-def _ends_soundly(source: Source, finder: TagFinder, value_closer: MarkerMatch, closer: MarkerMatch) -> Steps[bool]:
-    if closer.start - value_closer.end > 64 or source.slice(value_closer.end, closer.start).strip():
-        return False
-    if may_be_quoted(source.before(value_closer.start, QUOTE_REACH)):
-        return False
-    if not any(finder.syntax.section.close):
-        return True
-    following = yield Expect(_extent_lexer(finder))
-    if following.role is roles.SECTION_CLOSE or following.text in stems(finder.syntax.call.open):
-        return True
-    source.seek(closer.end)
-    return False
-
-
-@lru_cache(maxsize=256)
-def _extent_lexer(finder: TagFinder) -> Lexer:
-    call = finder.syntax.call
-    return Lexer(
-        {
-            roles.CALL_CLOSE: call.close[:1],
-            roles.SECTION_CLOSE: finder.syntax.section.close,
-            roles.CALL_OPEN: stems(call.open) + element_stems(call.close),
-            roles.ARGUMENT_CLOSE: finder.body.argument.close,
-            roles.ARGUMENT_OPEN: finder.body.argument.open,
-        }
-    )
 
 
 def read_tagged(extent: Extent, finder: TagFinder, seen: SeenArguments) -> TaggedArguments:

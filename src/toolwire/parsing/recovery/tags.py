@@ -21,6 +21,7 @@ _ANY_TAG = re.compile(r"<+(?![!?\s])([^\s<>]{0,64})")
 _KEY = r"""[\s=:]+(?:(?:name|key)\s*=\s*)?(["']?)(?P<key>[^\s"'<>=]+)\1"""
 _TYPE_AND_END = r"""(?:\s+(?:type|string)=["']?\w*["']?)*\s*>"""
 _END_OF_TAG = re.compile(r"[ \t]{1,8}>")
+_SELF_CLOSING = re.compile(r"""<[^\s<>]{1,64}(?:\s+[\w:-]+=(?:"[^"<>]*"|'[^'<>]*')){1,16}\s*/>""")
 _XML_ATTRIBUTES = r"(?:[\s=][^<>]{0,256})?(?<!/)>"
 
 OPENER_OF = {
@@ -54,6 +55,7 @@ class TagFinder:
         self.opener_is_one_tag = not TAG.search(" ".join(literals(argument.open[:1])))
         self.opener_is_distinct = len(stems(argument.open)[0]) >= SHORTEST_EVIDENCE
         self.opener_is_any_tag = self.is_borrowed and self.closer_has_key
+        self.turn_ends = stripped(format.end + format.run_on + format.message.close)
         self.framing = framing_of(format)
 
         closers = {
@@ -71,7 +73,7 @@ class TagFinder:
         self._exact = {
             roles.CALL_OPEN: tuple(stem for stem in stems(syntax.call.open) if len(stem) >= SHORTEST_EVIDENCE),
             roles.SECTION_OPEN: stems(syntax.section.open),
-            roles.END: stripped(format.end + format.run_on + format.message.close),
+            roles.END: self.turn_ends,
         }
         # A spelling that is only accepted, such as `/>`, may be common in values. It counts right after one.
         others = "|".join(map(re.escape, stripped(syntax.call.close)[1:])) or "(?!)"
@@ -102,6 +104,10 @@ class TagFinder:
     def opens_argument(self, tag: Tag) -> bool:
         return tag.role is roles.ARGUMENT_OPEN and (bool(tag.key) or self.closer_has_key)
 
+    def is_piece(self, text: str, tag: Tag) -> bool:
+        """Whether it is one of the tags that an argument's markers are made of."""
+        return text[tag.start : tag.end] in self._pieces
+
     def _starts(self, keys: Collection[str]) -> re.Pattern[str]:
         """Where a tag may begin, if it lacks its first character or its first piece too."""
         starts = {"<", *(text for marker in self._exact.values() for text in marker)}
@@ -127,6 +133,8 @@ class TagFinder:
             for spelling in marker:
                 if text.startswith(spelling, start):
                     return Tag(role, start, start + len(spelling))
+        if _SELF_CLOSING.match(text, start):
+            return None
         found = []
         for tag in self._spelled(text, start, keys):
             if not tag.damaged:

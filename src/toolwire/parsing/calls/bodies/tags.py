@@ -78,7 +78,8 @@ class TagsReader(BodyReader):
     def _read_as_a_whole(self, call: OpenCall, start: int) -> Steps[None]:
         """Reads all the arguments again from the offset `start`, with the call's closer."""
         from toolwire.parsing.recovery.borrowing import finder_for  # Most programs never get here.
-        from toolwire.parsing.recovery.tagged import read_extent, read_tagged
+        from toolwire.parsing.recovery.extent import read_extent
+        from toolwire.parsing.recovery.tagged import read_tagged
 
         source = call.source
         if not source.may_reread(start):
