@@ -45,10 +45,26 @@ def test_reasoning_is_not_sent_twice(constrained):
     assert "".join(delta.get("reasoning", "") for delta in deltas) == "Two things."
 
 
-def test_a_name_that_is_not_declared_is_the_models_to_choose_again(gateway):
-    gateway.upstream.say(malformed_call("bash", "command", "ls"), "")
-    gateway.ask("chat")
-    assert prompts(gateway)[1].endswith('<tool_call>\n{"name": "')
+def test_a_name_that_is_not_declared_is_handed_back_and_not_turned_into_another_tool(constrained):
+    constrained.upstream.say(malformed_call("bash", "command", "ls"))
+    assert constrained.ask("chat").problems == ["malformed_call", "handed_back_call"]
+
+
+def test_where_a_call_is_required_such_a_name_is_the_models_to_choose_again(constrained):
+    constrained.upstream.say(malformed_call("bash", "command", "ls"), GOOD)
+    assert constrained.ask("chat", tool_choice="required").arguments == '{"command": "ls"}'
+
+
+def test_a_call_that_is_recovered_needs_no_second_generation(constrained, api, stream):
+    constrained.upstream.say('<tool_call>\n{"name": "shell", "arguments": "{\\"command\\": \\"ls\\"}"}\n</tool_call>')
+    answer = constrained.ask(api, stream=stream)
+    assert (answer.finish, answer.arguments, answer.problems) == ("tool_calls", '{"command": "ls"}', ["recovered_call"])
+
+
+def test_a_long_call_that_is_recovered_at_its_end_goes_on_as_the_same_call(constrained, api):
+    constrained.upstream.say(call("shell", command=LONG).replace("}}", "}"))
+    answer = constrained.ask(api, stream=True)
+    assert (json.loads(answer.arguments), answer.problems) == ({"command": LONG}, ["recovered_call"])
 
 
 def test_sound_output_and_well_formed_mistakes_take_one_generation(constrained):

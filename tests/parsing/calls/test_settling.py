@@ -77,6 +77,12 @@ def test_a_call_that_is_mended_after_it_was_sent_ends_and_comes_again():
         assert [event.status for event in events if isinstance(event, CallEnd)] == ends
 
 
+def test_values_in_the_shape_of_the_schema_are_unwrapped_but_the_schema_itself_is_not():
+    assert calls(read(hermes('{"type": "object", "properties": {"cmd": "ls"}}'), "hermes")) == [("run", {"cmd": "ls"})]
+    definition = '{"name": "f", "parameters": {"type": "object", "properties": {"o": {"type": "object"}}}}'
+    assert calls(read(definition, "hermes", [tool("f", o="object")])) == []
+
+
 def test_a_name_in_a_namespace_stands_for_a_tool_only_if_the_arguments_fit_it():
     turn = read(hermes('{"query": "ls"}', "functions.run"), "hermes")
     assert (calls(turn), codes(turn)) == ([("functions.run", {"query": "ls"})], ["undeclared_tool"])

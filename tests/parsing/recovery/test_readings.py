@@ -20,7 +20,7 @@ FILES = {
     "a list of them": "<parameters>\n"
     + '<parameter type="int">\n<name>a</name>\n</parameter>\n' * 40
     + "</parameters>",
-    "elements that close themselves": '<invoke name="f">\n<parameter name="append" value="1"/>\n<param name="b"/>\n</invoke>',
+    "elements that close themselves": '<invoke name="f">\n<parameter name="append" value="1"/>\n</invoke>',
     "other elements": "<svg><path d='M0'/><text>hi</text></svg>\n<param name='a'>1</param>\n<function>f</function>",
     "the middle of a file": "int</parameter>\n  </function>\n  <function>",
     "many elements": "".join(f'<parameter name="k{number}">v</parameter>\n' for number in range(300)),

@@ -227,7 +227,7 @@ class CallReader:
             if not fault.is_skipped:
                 yield from self._skip_malformed(start, call.depth)
             if call.start:
-                self.report_malformed(fault.reason, call.start.name, sent=call.arguments.is_sent)
+                self.report_malformed(fault.reason, call.meant_name or call.start.name, sent=call.arguments.is_sent)
             else:
                 yield from self.report_nameless(fault.reason)
             call.abandon("malformed")

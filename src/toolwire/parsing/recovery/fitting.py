@@ -12,6 +12,7 @@ from toolwire.parsing.values.schema import Types, ValueSchema, excludes_string
 from toolwire.parsing.values.validation import violations
 
 _OBJECT = frozenset({"object"})
+_SCHEMA_KEYS = ("type", "properties", "required")
 _MAX_WRAPPINGS = 3
 
 
@@ -53,6 +54,8 @@ def fit(value: Any, schema: ValueSchema) -> Json | None:
             value = _decoded(value, _OBJECT) if value.strip() else {}
         if not isinstance(value, dict):
             return None
+        if _echoes_schema(value, schema):
+            value = value["properties"]
         if not is_wrapped(value, schema):
             arguments: Json = _unquoted(value, schema, depth=0)
             return None if any(violations(arguments, schema)) else arguments
@@ -62,6 +65,16 @@ def fit(value: Any, schema: ValueSchema) -> Json | None:
 
 def is_wrapped(arguments: Json, schema: ValueSchema) -> bool:
     return len(arguments) == 1 and all(key in WRAPPER_KEYS and not schema.admits(key) for key in arguments)
+
+
+def _echoes_schema(arguments: Json, schema: ValueSchema) -> bool:
+    """Whether the values stand where the schema has their types. A definition has types there too, and is no call."""
+    inner = arguments.get("properties")
+    if not (inner and isinstance(inner, dict)) or any(
+        key not in _SCHEMA_KEYS or schema.admits(key) for key in arguments
+    ):
+        return False
+    return not any(isinstance(value, dict) and "type" in value for value in inner.values())
 
 
 def _unquoted(value: Any, schema: ValueSchema, depth: int) -> Any:
