@@ -59,7 +59,9 @@ class GatedRelay(Relay):
     """For the stage whose calls go to the client. With no tools there is no agent to hand a call back to."""
 
     def __init__(self, model: PluginModel, tools: Mapping[str, Tool] | None, **options: Any) -> None:
-        super().__init__(model, tools, hold=HOLD, failed_calls=bool(tools), **options)
+        # Where all the text is at hand, waiting for what follows a call costs nothing.
+        looks_past = options.get("whole_calls", False)
+        super().__init__(model, tools, hold=HOLD, failed_calls=bool(tools), looks_past_calls=looks_past, **options)
         self._gate = CallGate(tools or {}, ArgumentRules(Carrier.OBJECT))
 
     def feed(self, text: str) -> Sequence[Event]:

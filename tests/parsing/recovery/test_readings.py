@@ -135,6 +135,16 @@ def test_a_parser_that_looks_past_calls_sees_that_one_ended_too_early(format, te
     assert (parser.turn.tool_calls, codes(parser.turn)) == ([], ["malformed_call"])
 
 
+@pytest.mark.parametrize("prose", ["", "Done.", "\n`a.xml` is saved.", '\n"Saved", with a </arg_value> at its end.'])
+@pytest.mark.parametrize("format", ["glm", "qwen3_xml", "mistral", "llama3_json"])
+def test_looking_past_a_sound_call_changes_nothing(format, prose):
+    meant = [saving("a}", text_first=False), saving('"}', text_first=False)]
+    parser = EmbeddedParser(format, TOOLS, looks_past_calls=True)
+    parser.feed(written(format, meant) + prose)
+    parser.finish()
+    assert (calls(parser.turn), parser.turn.content) == (meant, prose.strip())
+
+
 @pytest.mark.parametrize("format", TAGGED)
 def test_line_breaks_between_tags_may_be_crlf(format):
     meant = ("save", {"path": "Oslo", "text": "one", "append": True})

@@ -58,7 +58,13 @@ def require_no_more_arguments(source: Source, plan: CallPlan, *, past_closers: b
             break
     text = source.slice(start, stop.end if stop.role is roles.EOF else stop.start)
     body = plan.syntax.body
-    if _closes_raw_value(text, body) if isinstance(body, TaggedBody) else _closes_literal(text):
+    if isinstance(body, TaggedBody):
+        # No prose touches a call with the quote or the bracket that would end an example of one.
+        ends_example = text.startswith(tuple("\"'`)\\")) and not source.before(start, 1).isspace()
+        goes_on = ends_example or _closes_raw_value(text, body)
+    else:
+        goes_on = _closes_literal(text)
+    if goes_on:
         source.seek(start + len(text))
         raise BrokenCall("More of its arguments follow what looked like their end.", is_skipped=True)
     source.seek(start)
@@ -66,8 +72,7 @@ def require_no_more_arguments(source: Source, plan: CallPlan, *, past_closers: b
 
 def _closes_raw_value(text: str, body: TaggedBody) -> bool:
     closer = stripped(body.argument.close)[0].partition("{")[0]
-    # No prose starts with the quote or the bracket that would end an example.
-    return text.startswith(tuple("\"'`)\\")) or any(not follows_words(before) for before in text.split(closer)[:-1])
+    return any(not follows_words(before) for before in text.split(closer)[:-1])
 
 
 def _closes_literal(text: str) -> bool:
