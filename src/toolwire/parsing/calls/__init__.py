@@ -12,6 +12,7 @@ was read is accounted for: as calls, as content, or in a problem.
     bodies/     a reader for each kind of body, and the table of them
     plan        one variant of a syntax, compiled
     aftermath   what follows a call: the remains of closers, or signs that it has not ended
+    pending     the text that turns out to be no call
     reader      one call, from its head to its closer, and its verdict
     section     a run of calls, and whatever else stands inside their wrapper
 """

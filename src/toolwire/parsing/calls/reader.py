@@ -4,11 +4,11 @@ from enum import Enum, auto
 
 from toolwire.parsing.calls.aftermath import ends_in_stray_quote, require_no_more_arguments, require_real_end
 from toolwire.parsing.calls.call import BrokenCall, OpenCall, missing
+from toolwire.parsing.calls.pending import PendingText
 from toolwire.parsing.calls.plan import CallPlan
 from toolwire.parsing.calls.rereading import Rereader
 from toolwire.parsing.calls.settling import settle
 from toolwire.parsing.emitter import Emitter, SpanKind
-from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.recovery.outcome import Place, Recovered
 from toolwire.parsing.scan import roles
@@ -34,8 +34,7 @@ class CallReader:
         self._plan = plan
         self._options = options
         self._dry_run = dry_run
-        self._is_talk = False  # The malformed text is only an example.
-        self.pending_from = source.offset  # Text from here on has not been accounted for.
+        self.pending = PendingText(source, emitter, plan, options)
         self.in_list = False  # The calls stand in a list that is still open.
         self.completed = 0
         self.named = False  # Some call got as far as a name.
@@ -45,7 +44,6 @@ class CallReader:
         """With `certain`, what stands here is meant as a call even if it has no name."""
         plan = self._plan
         start = self._source.offset
-        self._is_talk = False
         call = OpenCall(self._source, self._emitter, self._options, plan.format, must_be_declared=not plan.is_wrapped)
         try:
             if plan.is_orphan and not self.completed:
@@ -86,54 +84,16 @@ class CallReader:
         self._source.seek(start)
         yield from self._skip_malformed(start, depth=0)
         if self._source.finish == "length" and self._source.offset == self._source.size:
-            self.report_cut()
+            self.pending.report_cut()
             return Verdict.TRUNCATED
-        self.report_malformed("Its head is damaged, and so is more of it.", name)
+        self.pending.report_malformed("Its head is damaged, and so is more of it.", name)
         return Verdict.MALFORMED
 
     def _count(self, calls: int) -> Verdict:
-        self.pending_from = self._source.offset
+        self.pending.start = self._source.offset
         self.named = True
         self.completed += calls
         return Verdict.COMPLETE
-
-    # Three ways to account for the pending text.
-
-    def report_cut(self) -> None:
-        source = self._source
-        source.seek(source.size)
-        self._emitter.report_cut(source.slice(self.pending_from, source.size), self.pending_from)
-
-    def report_malformed(self, reason: str, name: str = "", *, sent: bool = False) -> None:
-        start = self.pending_from
-        raw = self.emit_as_content()
-        if self._is_talk:
-            self._emitter.report("malformed_call", raw, start, reason)
-        else:
-            self._emitter.report_malformed(raw, start, reason, name, sent=sent)
-
-    def report_nameless(self, reason: str) -> Steps[None]:
-        """One that names no tool and has prose after it shows the syntax, so nobody should ask for it again."""
-        source = self._source
-        end = source.offset
-        raw = source.slice(self.pending_from, end)
-        if self._emitter.emits_failed_calls and not any(name in raw for name in self._options.tools or ()):
-            following = yield Expect(self._plan.turn_stops, end + MAX_LAYOUT)
-            if following.role is roles.CALL_CLOSE:
-                following = yield Expect(self._plan.turn_stops, following.end + MAX_LAYOUT)
-            source.seek(end)
-            self._is_talk = following.role is roles.OTHER
-        self.report_malformed(reason)
-
-    def emit_as_content(self) -> str:
-        start = self.pending_from
-        self.pending_from = self._source.offset
-        raw = self._source.slice(start, self.pending_from)
-        # A value that never closed has swallowed the end of the turn too.
-        for end in self._plan.format.end:
-            raw = raw.removesuffix(end)
-        self._emitter.give_back(raw, start, is_talk=self._is_talk)
-        return raw
 
     # The two ends of a call.
 
@@ -213,7 +173,7 @@ class CallReader:
         if call.start:
             self.named = True
         if fault.at_end and self._source.finish == "length":
-            self.report_cut()
+            self.pending.report_cut()
             call.abandon("truncated")
             return Verdict.TRUNCATED
         is_absent = not call.start and (call.must_be_declared or not (certain or call.certain))
@@ -227,9 +187,11 @@ class CallReader:
             if not fault.is_skipped:
                 yield from self._skip_malformed(start, call.depth)
             if call.start:
-                self.report_malformed(fault.reason, call.meant_name or call.start.name, sent=call.arguments.is_sent)
+                self.pending.report_malformed(
+                    fault.reason, call.meant_name or call.start.name, sent=call.arguments.is_sent
+                )
             else:
-                yield from self.report_nameless(fault.reason)
+                yield from self.pending.report_nameless(fault.reason)
             call.abandon("malformed")
         return Verdict.MALFORMED
 

@@ -30,6 +30,7 @@ class Section:
         self.plan = plan
         self.calls = CallReader(source, emitter, plan, options, dry_run)
         self.verdict = Verdict.ABSENT  # That of the latest call.
+        self._pending = self.calls.pending
         self._source = source
         self._emitter = emitter
         self._options = options
@@ -99,19 +100,19 @@ class Section:
         elif marker.role in (roles.CALL_CLOSE, roles.SECTION_CLOSE):
             self.verdict = Verdict.MALFORMED
             self._is_open = marker.role is roles.CALL_CLOSE and plan.has_section
-            yield from self.calls.report_nameless("No call follows its opener.")
+            yield from self._pending.report_nameless("No call follows its opener.")
         elif marker.role is roles.EOF and self._source.finish == "stop" and self._is_abandoned(inside, marker):
             self.verdict = Verdict.MALFORMED
             self._is_open = False
-            start = self.calls.pending_from
+            start = self._pending.start
             if self._emitter.calls and not self._source.slice(inside, marker.end).strip():
                 self._emitter.report("noise", self._source.slice(start, marker.end), start, "It may be a closer.")
             else:
-                self.calls.report_malformed("The output ends before a call follows its opener.")
+                self._pending.report_malformed("The output ends before a call follows its opener.")
 
     def _is_abandoned(self, inside: int, end: MarkerMatch) -> bool:
         """Whether the opener has a line to itself, and only markup or nothing follows it."""
-        starts_line = self._source.before(self.calls.pending_from, 1) in ("", "\n")
+        starts_line = self._source.before(self._pending.start, 1) in ("", "\n")
         return starts_line and not self._source.slice(inside, end.end).lstrip()[:1].isalnum()
 
     def _empty_section(self, closer: MarkerMatch) -> Steps[None]:
@@ -119,13 +120,13 @@ class Section:
             return
         self.verdict = Verdict.MALFORMED
         self._is_open = False
-        start = self.calls.pending_from
+        start = self._pending.start
         self._emitter.report("noise", self._source.slice(start, closer.end), start, "The wrapper holds no call.")
 
     def _is_in_sentence(self) -> Steps[bool]:
         """Whether what was read of the section stands between two words."""
         source = self._source
-        if source.before(self.calls.pending_from, 1) != " ":
+        if source.before(self._pending.start, 1) != " ":
             return False
         following = yield NEXT_CHARACTER
         return following in (" ", ",", ".") or source.before(source.offset, 1) == " "
@@ -148,7 +149,7 @@ class Section:
             elif marker.role not in (roles.SEPARATOR, roles.LIST_CLOSE) or marker.end > end + MAX_NOISE:
                 break
         if self.verdict is Verdict.COMPLETE:
-            self.calls.pending_from = marker.start
+            self._pending.start = marker.start
         if marker.role is roles.SECTION_CLOSE:
             self._leave(marker.end)
         elif marker.role is roles.CALL_OPEN:
@@ -185,7 +186,7 @@ class Section:
             self._leave(marker.end)
         elif marker.role in (roles.CALL_CLOSE, roles.SECTION_CLOSE):
             self._source.seek(marker.end if marker.role is roles.CALL_CLOSE else marker.start)
-            self.calls.report_malformed("It stands inside the wrapper, but is no call.")
+            self._pending.report_malformed("It stands inside the wrapper, but is no call.")
         elif self._is_cut(marker):
             self._report_cut()
         else:
@@ -208,9 +209,9 @@ class Section:
         if noise := self._source.slice(start, head.start).strip():
             if self._options.repair:
                 self._emitter.report("noise", noise, start)
-                self.calls.pending_from = head.start
+                self._pending.start = head.start
             else:
-                self.calls.report_malformed("Text stands between the calls.")
+                self._pending.report_malformed("Text stands between the calls.")
         yield from self._next_call(start)
 
     # The ways out.
@@ -229,14 +230,14 @@ class Section:
         return marker.role is roles.EOF and self._source.finish == "length"
 
     def _report_cut(self) -> None:
-        self.calls.report_cut()
+        self._pending.report_cut()
         self.verdict = Verdict.TRUNCATED
 
     def _leave(self, end: int) -> None:
         self._source.seek(end)
         self._is_open = False
         if self.verdict is Verdict.MALFORMED:
-            self.calls.emit_as_content()
+            self._pending.give_back()
 
     def _leave_unclosed(self, end: int) -> None:
         self._leave(end)

@@ -18,5 +18,6 @@ that time stays linear.
     remains, edges     whether the tags left in a value are data; whether its last characters are
     readings           the one way to cut the text into values
     extent, tagged     how far a call with raw values reaches, and its values as JSON
+    bodies             the arguments after a head, in whichever of these bodies they are
     reader             a run of calls, and whether what stands round them lets them count
 """
