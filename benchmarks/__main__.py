@@ -10,9 +10,10 @@ import time
 from pathlib import Path
 
 from benchmarks import beside, costs, gateway, parsers, report
+from benchmarks.pages import ROOT, fill
 from benchmarks.work import FORMATS
 
-PAGE = parsers.ROOT / "docs/benchmarks.md"
+PAGE = ROOT / "docs/benchmarks.md"
 
 
 def hardware():
@@ -50,11 +51,7 @@ def sections(results):
 
 
 def write_page(results):
-    page = PAGE.read_text("utf-8")
-    for name, text in sections(results).items():
-        before, opener, rest = page.partition(f"<!-- {name} -->\n")
-        page = f"{before}{opener}{text}\n{rest[rest.index('<!-- end -->') :]}"
-    PAGE.write_text(page, "utf-8")
+    fill(PAGE, sections(results))
     report.chart(results["parsers"], PAGE.with_suffix(".png"))
 
 

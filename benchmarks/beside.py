@@ -30,7 +30,8 @@ import aiohttp
 import uvloop
 
 from benchmarks import gateway, tasks
-from benchmarks.parsers import COLUMNS, ROOT, Worker
+from benchmarks.pages import ROOT
+from benchmarks.parsers import COLUMNS, Worker
 from benchmarks.report import markdown
 from benchmarks.work import FORMATS, TOOLS, agent_tools, job_for, long_conversation, save_model
 from tests.support.templates import trl_template

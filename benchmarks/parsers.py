@@ -11,9 +11,9 @@ from multiprocessing import get_context
 from pathlib import Path
 
 import toolwire
+from benchmarks.pages import ROOT
 from benchmarks.work import SIZES, TOOLS, job_for
 
-ROOT = Path(__file__).parents[1]
 PEERS = ("vLLM", "SGLang", "transformers")
 ROUNDS = 5
 

@@ -27,15 +27,22 @@ def smollm2(size):
 
 
 @contextmanager
-def llama_server(model="135M", *arguments, context=4096):
+def llama_server(model=GRANITE, *arguments, context=4096):
     """`model` is GRANITE, or a size of SmolLM2."""
-    program = shutil.which("llama-server")
-    if program is None:
+    if shutil.which("llama-server") is None:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on PATH")
+    weights = gguf_file(model if model == GRANITE else smollm2(model))
+    with llama_server_on(weights, *arguments, context=context) as url:
+        yield url
+
+
+@contextmanager
+def llama_server_on(weights, *arguments, context=4096, slots=1):
+    """`weights` is a GGUF file, and `context` is that of each slot."""
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    weights = gguf_file(model if model == GRANITE else smollm2(model))
-    command = [program, "-m", weights, "--host", "127.0.0.1", "--port", port, "-c", context, "-np", 1]
+    command = ["llama-server", "-m", weights, "--host", "127.0.0.1", "--port", port]
+    command += ["-c", context * slots, "-np", slots]
     # Threads wait for each other by spinning, so on a busy machine one is quicker than several.
     with running([*command, "-t", 1, "-dev", "none", "--offline", "--no-warmup", *arguments], f"{url}/health"):
         yield url
