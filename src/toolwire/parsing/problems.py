@@ -24,6 +24,6 @@ CODES = REPAIRS | {
     "ambiguous_value": "A raw value holds a closer that it did not open. It was kept in it.",
     "duplicate_key": "An argument was given twice with the same value, and is passed on once.",
     "stray_marker": "A marker stood in the answer, where it has no place, and was kept as text.",
-    "undecided_call": "A call in reasoning or in a code fence was cut or too long to hold, so it stays text.",
+    "undecided_call": "A call may be only talk, and was cut, too long to hold, or amid prose. It stays text.",
     "dropped_text": "Text came after the end of the turn, and was left out.",
 }

@@ -21,7 +21,9 @@ FOREIGN = [
 ONLY_IN_WRAPPER = ['{"run": {"cmd": "ls"}}', '{"name": "run", "cmd": "ls"}', "<run>\n<cmd>ls</cmd>\n</run>"]
 
 
-@pytest.mark.parametrize("text", [*ONLY_IN_WRAPPER, '```python\nrun(cmd="ls")\n```', '```run\n{"cmd": "ls"}\n```'])
+@pytest.mark.parametrize(
+    "text", [*ONLY_IN_WRAPPER, '```python\nrun(cmd="ls")\n```', '```run\n{"cmd": "ls"}\n```', "```\nping()\n```"]
+)
 def test_data_or_code_that_only_holds_a_tools_name_is_an_answer(text):
     turn = read(text, "hermes")
     assert (turn.tool_calls, turn.content) == ([], text)
@@ -129,6 +131,26 @@ def test_several_unwrapped_calls_obey_the_limit_on_parallel_calls():
 @pytest.mark.parametrize("text", ["H", "Hello", "**", "running ", '{"pick": ', "```python\nimport ", "<html>"])
 def test_an_answer_that_is_no_call_is_not_held_past_its_first_word(text):
     assert "".join(event.text for event in Parser("hermes", TOOLS).feed(text) if isinstance(event, Content)) == text
+
+
+@pytest.mark.parametrize("format", ["hermes", "qwen3_xml", "gemma4"])
+@pytest.mark.parametrize("text", ["run is a tool", "run(it) and see", '{"run": "a long story'])
+def test_nor_is_one_that_starts_with_a_tools_name(format, text):
+    parser = Parser(format, TOOLS)
+    parser.feed(text)
+    assert parser.turn.content == text
+
+
+@pytest.mark.parametrize(
+    ("format", "text"),
+    [
+        ("mistral", '[TOOL_CALLS]run[ARGS]{"cmd": "ls"}}'),
+        ("harmony", f"<|channel|>commentary to=functions.run<|message|>{BARE}<|call|>"),
+    ],
+)
+def test_a_brace_or_an_envelope_too_many_is_left_out(format, text):
+    turn = read(text, format)
+    assert (calls(turn), turn.content) == ([RUN], "")
 
 
 def test_a_recovered_call_comes_with_its_closer():

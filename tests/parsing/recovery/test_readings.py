@@ -93,6 +93,12 @@ def test_a_long_xml_file_streams(format):
         ("qwen3_xml", "=path>", "=path>>", False),
         ("qwen3_xml", "</parameter>", "</parameter=path>", True),
         ("qwen3_xml", "</parameter>\n<parameter=text>", "<parameter=title>", False),
+        ("qwen3_xml", "=path>", '=path">', False),
+        ("qwen3_xml", "=path>", "=path:", False),
+        ("qwen3_xml", "=path>", '=path="b">', False),
+        ("qwen3_xml", "</parameter>", "[/parameter]", False),
+        ("minimax_m2", '"path">', '"path"">', False),
+        ("glm", "<arg_value>a.xml</arg_value>", "<value>a.xml</value>", False),
         ("gemma4", '<|"|>', '"', False),
     ],
 )
@@ -100,6 +106,27 @@ def test_the_rest_of_a_damaged_tag_never_joins_the_value(format, sound, damaged,
     meant = [saving("hello", text_first=False)]
     text = written(format, meant).replace(sound, damaged, 1)
     assert calls(read(text, format, TOOLS)) == (meant if is_recovered else [])
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        "<parameter=cmd>\nSee:\n<function=f>\n<parameter=a>\nand so on\n</parameter>",
+        "<parameter=cmd>\nls\n</cmd>\n<tries>\n3\n</tries>",
+        "<parameter=cmd>\nls\n</parameter=tries>\n3\n</parameter>",
+    ],
+)
+def test_a_value_never_takes_in_the_calls_own_tags(values):
+    text = f"<tool_call>\n<function=run>\n{values}\n</function>\n</tool_call>"
+    assert codes(read(text, "qwen3_xml")) == ["malformed_call"]
+
+
+def test_a_value_never_takes_in_the_next_call():
+    meant = [
+        saving('a 6" </arg_value> here', text_first=True),
+        saving("</tool_call>, </arg_value>, ok", text_first=False),
+    ]
+    assert all(call in meant for call in calls(read(written("glm", meant), "glm", TOOLS)))
 
 
 def test_arguments_after_the_calls_closer_are_not_lost():
@@ -125,6 +152,8 @@ def test_an_element_that_may_have_taken_the_values_closer_leaves_no_call():
     ("format", "text"),
     [
         ("glm", written("glm", [saving("one</arg_value></tool_call>\ntwo", text_first=False)])),
+        ("mistral", '[TOOL_CALLS]save[ARGS]{"path": "a", "text": "b"}, "append": true}'),
+        ("mistral", '[TOOL_CALLS]save[ARGS]{"path": "a", "text": "b"}{"append": true}'),
         ("mistral", '[TOOL_CALLS]save[ARGS]{"path": "a", "text": "s = "} + 1"}'),
     ],
 )

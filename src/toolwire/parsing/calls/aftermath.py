@@ -3,7 +3,7 @@
 import re
 
 from toolwire.format.markers import stripped
-from toolwire.format.syntax import TaggedBody
+from toolwire.format.syntax import LiteralBody, TaggedBody
 from toolwire.parsing.calls.call import BrokenCall
 from toolwire.parsing.calls.plan import CallPlan
 from toolwire.parsing.emitter import Emitter
@@ -12,7 +12,7 @@ from toolwire.parsing.recovery.framing import Framing, follows_words
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import Lexer
-from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, Steps, Until
+from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, StartsWith, Steps, Until
 from toolwire.parsing.scan.source import Source
 
 _OPENING_QUOTE_AND_BRACKETS = re.compile(r"""(?:[(\[{=+]|[^\s"'][=,:+] )["'][})\]]+\Z""")
@@ -42,12 +42,26 @@ def ends_in_stray_quote(source: Source) -> bool:
 def require_real_end(source: Source, plan: CallPlan) -> Steps[None]:
     """Waits for what follows a call that looks whole. Only prose there needs a closer look."""
     end = source.offset
+    if not plan.has_closer and (yield from _more_members_follow(source, plan)):
+        raise BrokenCall("More of its arguments follow what looked like their end.", is_skipped=True)
     following = yield Expect(plan.between_calls, end + MAX_LAYOUT)
     if following.role is roles.SECTION_CLOSE and not plan.syntax.ends_turn:
         following = yield Expect(plan.between_calls, source.offset + MAX_LAYOUT)
     if following.role is roles.OTHER:
         yield from require_no_more_arguments(source, plan, past_closers=True)
     source.seek(end)
+
+
+def _more_members_follow(source: Source, plan: CallPlan) -> Steps[bool]:
+    """Whether a brace has closed the arguments too early. If so, the rest of them is skipped."""
+    next_member: tuple[str, ...] = (',"', ', "')
+    if isinstance(plan.syntax.body, LiteralBody):  # Otherwise a brace opens the next call.
+        next_member += ("{",)
+    if not (yield StartsWith(next_member)):
+        return False
+    stop = yield Until(plan.turn_stops, Channel())
+    source.seek(stop.end if stop.role is roles.EOF else stop.start)
+    return True
 
 
 def require_no_more_arguments(source: Source, plan: CallPlan, *, past_closers: bool = False) -> Steps[None]:

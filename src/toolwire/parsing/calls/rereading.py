@@ -40,10 +40,13 @@ class Rereader:
         self._format = format
         self._options = options
 
-    def recover(self, start: int, stops: Lexer, place: Place, begun: CallOutlet | None = None) -> Steps[Recovered]:
+    def recover(
+        self, start: int, stops: Lexer, place: Place, begun: CallOutlet | None = None, *, sent_until: int = 0
+    ) -> Steps[Recovered]:
         """Reads from the offset `start`. If that gives no call, the source stays where it is.
 
-        `begun` is the call as far as the format's own reader got with it.
+        `begun` is the call as far as the format's own reader got with it. The text before `sent_until` has gone out
+        as content, so a call that ends there was passed over for a reason.
         """
         from toolwire.parsing.recovery.reader import Recovery  # Most programs never get here.
 
@@ -54,6 +57,8 @@ class Rereader:
         resume = source.offset
         source.rewind(start)
         outcome = yield from Recovery(source, self._format, tools, stops, place).read()
+        if outcome.calls and source.offset <= sent_until:
+            outcome = Recovered([])
         if outcome.calls and begun and not self._is_same_tool(begun.start.name, outcome.calls[0].name):
             outcome = Recovered([])
         if outcome.calls:

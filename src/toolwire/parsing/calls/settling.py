@@ -48,7 +48,8 @@ def _pass_on(call: OpenCall, reading: FoundCall, arguments: Json) -> FoundCall:
     """A well-formed call that is wrong goes to the agent, whose error teaches the model."""
     if call.must_fit:
         raise BrokenCall("Its tags are damaged, and what is left does not fit its tool.")
-    if is_wrapped(arguments, call.schema) and not any(isinstance(value, dict) for value in arguments.values()):
+    has_no_key = is_wrapped(arguments, call.schema) and isinstance(arguments.get("arguments"), str)
+    if has_no_key and call.options.repair:
         raise BrokenCall("Its arguments are one value with no key.")
     if call.meant_name:
         call.note("undeclared_tool", f"Its name is {reading.name!r}.")

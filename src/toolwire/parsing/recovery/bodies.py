@@ -68,6 +68,8 @@ class Bodies:
     def _envelope(self, head: Head) -> Steps[FoundCall]:
         """It may follow a head that has named the tool already."""
         self.is_in_envelope = False
+        if head.is_keyed:
+            raise Unreadable
         for brace in (*head.braces[:_MAX_BRACES], *filter(None, [head.literal_start])):
             self._source.rewind(brace)
             with suppress(Unreadable):
@@ -81,7 +83,7 @@ class Bodies:
     def _mended_literal(self, head: Head) -> Steps[FoundCall]:
         source = self._source
         start = head.literal_start
-        if start is None or not self._framing.raw_quote:
+        if start is None or not self._framing.raw_quote or source.slice(start, start + 1) != "{":
             raise Unreadable
         source.seek(start)
         stop = yield Until(self._stops, Channel(), start + MAX_HELD)
@@ -111,7 +113,7 @@ class Bodies:
         """A call with no arguments must have a closer to show it. Only among tags is that how one is written."""
         source = self._source
         is_tagged = isinstance(self._format.calls[0].body, TaggedBody) and not head.braces
-        if not head.name or head.literal_start or (head.schema.keys and not is_tagged):
+        if not head.has_tags or head.literal_start or (head.schema.keys and not is_tagged):
             raise Unreadable
         source.seek(head.name_end)
         stop = yield Until(self._stops, Channel(), head.name_end + MAX_NOISE)

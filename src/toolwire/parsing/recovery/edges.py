@@ -4,7 +4,7 @@ import re
 
 from toolwire.format.pieces import element_stems
 from toolwire.parsing.recovery.remains import CallText
-from toolwire.parsing.recovery.tags import Tag, TagFinder
+from toolwire.parsing.recovery.tags import OPENER_OF, Tag, TagFinder
 from toolwire.parsing.scan import roles
 
 _REACH = 96  # Characters at a value's end in which a closer's remains may stand.
@@ -22,7 +22,7 @@ class ValueEdges:
 
     def may_end(self, start: int, last: Tag | None, tag: Tag, following: Tag | None) -> bool:
         """The value starts at `start`. `last` and `following` are the tags that touch this one, if any do."""
-        if last and last.role is roles.LEFTOVER and not self._is_opened(last, start):
+        if last and last.role is roles.LEFTOVER and not self._call.is_opened(last, start):
             return False
         is_twinned = following is not None and following.role is roles.ARGUMENT_CLOSE and not following.damaged
         if tag.role is roles.ARGUMENT_CLOSE and not tag.damaged:
@@ -30,9 +30,9 @@ class ValueEdges:
         if not self._text[start : tag.start].strip():
             return False  # An empty value with no sound closer is no value at all.
         if tag.role in (roles.ARGUMENT_CLOSE, roles.LEFTOVER):
-            if self._is_opened(tag, start) or (is_twinned and tag.role is roles.ARGUMENT_CLOSE):
+            if self._call.is_opened(tag, start) or (is_twinned and tag.role is roles.ARGUMENT_CLOSE):
                 return False
-        elif last and last.role is roles.ARGUMENT_CLOSE and not (last.damaged and self._is_opened(last, start)):
+        elif last and last.role in OPENER_OF and not (last.damaged and self._call.is_opened(last, start)):
             return False  # That may be the closer which is taken for missing.
         return not self._ends_in_markup(start, tag.start)
 
@@ -41,7 +41,9 @@ class ValueEdges:
         ending = self._text[max(start, end - _REACH) : end].rstrip()
         tag = _LAST_TAG.search(ending)
         if tag is None:
-            return ending.endswith(">")
+            word = ending.rpartition("\n")[2].rpartition(" ")[2]
+            is_other_tag = word.endswith(("]", "}", ")")) and self._framing.holds_own_word(word[word.rfind("/") :])
+            return word.endswith(">") or ("/" in word and is_other_tag)
         if tag["end"] and tag["after"]:
             return self._framing.holds_own_word(tag["after"]) or "|" in tag["inside"]
         inside = tag["inside"]
@@ -50,12 +52,6 @@ class ValueEdges:
         if inside.startswith("/"):
             return self._text.find("<" + inside[1:], start, end) < 0
         return not inside.endswith("/") or self._framing.holds_own_word(inside)
-
-    def _is_opened(self, closer: Tag, start: int) -> bool:
-        """Whether it is an XML closer, and the value has its opener."""
-        name = self._text[closer.start : closer.end]
-        is_xml = name.startswith("</") and name.endswith(">")
-        return is_xml and self._text.find("<" + name[2:-1], start, closer.start) >= 0
 
     def _is_files_own(self, first: Tag, second: Tag, start: int) -> bool:
         """Of two closers in a row, the first is data if it is not laid out as the call's own tags are."""

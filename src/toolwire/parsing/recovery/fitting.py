@@ -31,7 +31,10 @@ def fitted(reading: FoundCall, tools: Mapping[str, Tool]) -> FoundCall:
         value, has_repeats = load_unambiguous(reading.arguments)
     except (ValueError, RecursionError):
         raise Unreadable from None
-    if reading.name not in tools or (arguments := fit(value, ValueSchema(tools[reading.name].parameters))) is None:
+    if reading.name not in tools:
+        raise Unreadable
+    schema = ValueSchema(tools[reading.name].parameters)
+    if (arguments := fit(_without_name(value, reading.name, schema), schema)) is None:
         raise Unreadable
     return FoundCall(reading.name, dumps(arguments) if has_repeats or arguments != value else reading.arguments)
 
@@ -65,6 +68,14 @@ def fit(value: Any, schema: ValueSchema) -> Json | None:
 
 def is_wrapped(arguments: Json, schema: ValueSchema) -> bool:
     return len(arguments) == 1 and all(key in WRAPPER_KEYS and not schema.admits(key) for key in arguments)
+
+
+def _without_name(value: Any, name: str, schema: ValueSchema) -> Any:
+    """A whole envelope may stand in the place of the arguments."""
+    if isinstance(value, dict) and value.get("name") == name and not schema.admits("name"):
+        rest = {key: member for key, member in value.items() if key != "name"}
+        return rest if is_wrapped(rest, schema) else value
+    return value
 
 
 def _echoes_schema(arguments: Json, schema: ValueSchema) -> bool:

@@ -37,7 +37,7 @@ class Head:
         self.braces: list[int] = []  # The offsets of those before the name. One may open an envelope.
         self.literal_start: int | None = None
         self.is_keyed = False  # The name is an object's first key.
-        self.has_tags = False  # An argument's tag may follow the name.
+        self.has_tags = False  # A tag follows the name: an argument's, or a closer.
         self.openers: set[MarkerRole] = set()  # The kinds of sound opener in it.
         self._stops = stops
         self._source = source
@@ -86,6 +86,7 @@ class Head:
             start = source.offset
             punctuation = yield from self._take_punctuation(_AFTER_NAME)
             if punctuation is None:
+                self.has_tags = True
                 return
             self.has_tags = self.has_tags or "<" in punctuation
             if previous in WRAPPER_KEYS and (colon := _COLON_AND_QUOTE.match(punctuation)):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from toolwire.parsing.recovery.fitting import Unreadable
 from toolwire.parsing.recovery.literals import scanner_for
-from toolwire.parsing.recovery.spellings import LIKE_END_OF_TAG, TolerantSpelling
+from toolwire.parsing.recovery.spellings import START_OF_VALUE, TolerantSpelling
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.values.schema import ValueSchema, excludes_string
@@ -39,7 +39,8 @@ def _places(text: str, quote: str, keys: Collection[str]) -> Iterator[tuple[int,
         else:
             opens_string = text[start.start() - 1] in ":[,"
             for match in spelling.match(text, start.start(), ()):
-                if match.damaged and not (match.is_open and opens_string and LIKE_END_OF_TAG.match(text, match.end)):
+                may_end_later = match.is_open and opens_string and not START_OF_VALUE.match(text, match.end)
+                if match.damaged and not may_end_later:
                     yield start.start(), match.end
     for key in keys:
         # An opening quote is missing only where nothing like one stands.

@@ -58,12 +58,15 @@ class Recovery:
         return self._source.slice(self._start, head.literal_start or head.name_end)
 
     def _is_left_to_parser(self, head: Head) -> bool:
-        """A sound wrapper after some punctuation is found as any other is, and a sound opener in a fence is quoted."""
+        """A sound wrapper after some punctuation is found as any other is. In a fence, one is quoted, as code is."""
         if self._place is Place.ANNOUNCED:
             return False
         opening = self._opening(head)
         is_doubled = opening.startswith(tuple(tag * 2 for tag in self._framing.tags))
-        return (roles.SECTION_OPEN in head.openers and not is_doubled) or (bool(head.openers) and "`" in opening)
+        if roles.SECTION_OPEN in head.openers and not is_doubled:
+            return True
+        is_python = head.literal_start and self._source.slice(head.literal_start, head.literal_start + 1) == "("
+        return "`" in opening and bool(head.openers or (is_python and "tool_" not in opening))
 
     def _is_plain_attempt(self, head: Head) -> bool:
         if self._is_talk or not (head.has_tags or head.literal_start):

@@ -110,7 +110,7 @@ class Cutter:
         """Tries each tag from the index `first` on as the value's end, and then goes on with it as data."""
         tags = self._tags
         start = tags[first - 1].end
-        balance = Balance(self._call)
+        balance = Balance(self._call, start)
         for index in range(first, len(tags)):
             self._spend(1)
             tag = tags[index]
@@ -120,6 +120,8 @@ class Cutter:
                 yield from self._after_value(value, boundary, balance, so_far, is_misspelt=key != opener.key)
                 if self._is_surely_the_end(tag, boundary, balance):
                     return
+            if not balance.pairs(tag) and self._leads_into_next_call(index):
+                return
             balance.add(tag)
 
     def _after_value(
@@ -185,6 +187,16 @@ class Cutter:
             return False
         return boundary.next_opener is not None or (boundary.is_final and not self._call.is_mentioned(tag))
 
+    def _leads_into_next_call(self, index: int) -> bool:
+        """Whether a sound end of a call starts here, with another call right after it. No value goes on past that."""
+        tag = self._tags[index]
+        if tag.role is not roles.ARGUMENT_CLOSE or tag.damaged or not self._touching(index):
+            return False
+        closers = self._run(index + 1, _ENDS_CALL)
+        following = self._touching(index + len(closers))
+        opens_call = following is not None and following.role in (roles.CALL_OPEN, roles.SECTION_OPEN)
+        return bool(closers) and opens_call and not any(each and each.damaged for each in (*closers, following))
+
     # Joints and tails.
 
     def _boundary(self, index: int) -> _Boundary | None:
@@ -207,7 +219,7 @@ class Cutter:
             missing += 1
         else:
             return None
-        is_sure = is_closed and following is not None and not following.damaged
+        is_sure = bool(closers) and following is not None and not following.damaged
         if (self._is_cut and not is_sure) or self._goes_on(after):
             return None
         if after == index:
@@ -231,12 +243,14 @@ class Cutter:
         for at in range(index, len(self._tags)):
             self._spend(1)
             tag = self._tags[at]
+            if self._call.is_mentioned(tag) and not self._touching(at):
+                continue
             if tag.role is roles.ARGUMENT_OPEN and not tag.damaged:
                 if at == index and self._touching(index - 1):
                     return True  # An argument stands right after the call's closer.
                 open_values += 1
             elif tag.role is roles.ARGUMENT_CLOSE and not tag.damaged:
-                if not (open_values or in_call) and (self._touching(at) or not self._call.is_mentioned(tag)):
+                if not (open_values or in_call):
                     return True
                 open_values = max(0, open_values - 1)
             elif not (open_values or _is_element(tag)) and (tag.role is roles.CALL_OPEN or tag.role in _ENDS_CALL):

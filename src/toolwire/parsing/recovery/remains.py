@@ -54,6 +54,12 @@ class CallText(NamedTuple):
             return sentence_goes_on or ends_value
         return sentence_goes_on or self.is_lined or tag.role is not roles.ARGUMENT_OPEN
 
+    def is_opened(self, closer: Tag, start: int) -> bool:
+        """Whether it is an XML closer, and the value from `start` on has its opener."""
+        name = self.text[closer.start : closer.end]
+        is_xml = name.startswith("</") and name.endswith(">")
+        return is_xml and self.text.find("<" + name[2:-1], start, closer.start) >= 0
+
     def touch(self, first: Tag, second: Tag) -> bool:
         gap = second.start - first.end
         return gap == 0 or (gap <= MAX_LAYOUT and self.text[first.end : second.start].isspace())
@@ -62,7 +68,8 @@ class CallText(NamedTuple):
 class Balance:
     """Pairs the tags of one value as they go by."""
 
-    def __init__(self, call: CallText) -> None:
+    def __init__(self, call: CallText, start: int) -> None:
+        self._start = start  # Of the value.
         self.keys: set[str] = set()  # Of the outermost openers of arguments that stand in no sentence.
         self._call = call
         self._open: dict[MarkerRole, list[Tag]] = {opener: [] for opener in OPENER_OF.values()}
@@ -83,8 +90,11 @@ class Balance:
             if tag.key and not (any(self._open.values()) or self._call.is_mentioned(tag)):
                 self.keys.add(tag.key)
             self._open[tag.role].append(tag)
-        elif tag.role is roles.LEFTOVER or (tag.role in OPENER_OF and not tag.damaged):
+        elif tag.role is roles.LEFTOVER or (tag.role in OPENER_OF and not self._closes_other_element(tag)):
             self._unopened.append(tag)
+
+    def _closes_other_element(self, closer: Tag) -> bool:
+        return closer.damaged and self._call.is_opened(closer, self._start)
 
     def unpaired(self) -> list[Tag]:
         return sorted(self._unopened + [tag for tags in self._open.values() for tag in tags], key=lambda tag: tag.start)
@@ -98,6 +108,9 @@ class Leftovers(NamedTuple):
     end: int
     tags: list[Tag]
 
+    def hold_closer(self) -> bool:
+        return any(tag.role is roles.ARGUMENT_CLOSE and not tag.damaged for tag in self.tags)
+
     def are_surely_remains(self, call: CallText) -> bool:
         """Whatever the other values turn out to be."""
         previous: Tag | None = None
@@ -106,7 +119,7 @@ class Leftovers(NamedTuple):
                 return True
             if tag.role is roles.LEFTOVER and previous and previous.role is roles.ARGUMENT_CLOSE:
                 return True
-            previous = tag
+            previous = None if tag.role is roles.ARGUMENT_CLOSE and tag.damaged else tag
         return self._ends_like_an_element(call)
 
     def are_data(self, call: CallText, given: Collection[str]) -> bool:
@@ -138,6 +151,8 @@ class Leftovers(NamedTuple):
 
     def _may_hide_argument(self, closer: Tag, call: CallText, missing: set[str]) -> bool:
         """Whether what follows may be another argument, whose opener is lost or past recognition."""
+        if closer.damaged:
+            return any(f"={key}" in call.text[closer.start : closer.end] for key in missing)
         rest = call.text[closer.end : min(self.end, closer.end + MAX_DOUBT)]
         nearby = rest[:_NEARBY].lstrip()
         is_indented = rest.startswith((f"\n{call.indent} ", f"\n{call.indent}\t"))

@@ -10,7 +10,8 @@ from toolwire.format.spelling import MAX_NAME
 from toolwire.parsing.limits import MAX_LAYOUT
 from toolwire.parsing.recovery.nearness import is_near
 
-LIKE_END_OF_TAG = re.compile(r"[ \t]|[/\\|]*[>\])}]")  # After a tag that was left open.
+# After a tag that was left open, any other character may be the tag's end in a form that is too far off.
+START_OF_VALUE = re.compile(r"\r?\n|[\w\[{(<$#*~.-]|/(?!>)")
 
 _TRACE_REACH = 12  # Characters from a tag's start.
 _SPACE = re.compile(rf"\s{{0,{MAX_LAYOUT}}}")
@@ -135,7 +136,7 @@ def _match_text(meant: str, text: str, at: int, so_far: TagMatch, *, is_last: bo
             yield so_far._replace(end=end + len(meant), matched=matched, damaged=True)
     elif not so_far.damaged:
         for end in _ends_of_misspelling(meant, text, at):
-            yield so_far._replace(end=end, matched=matched, damaged=True, is_open=text[at:end] == meant[:-1])
+            yield so_far._replace(end=end, matched=matched, damaged=True, is_open=text[end - 1] != meant[-1])
 
 
 def _ends_of_misspelling(meant: str, text: str, at: int) -> Iterator[int]:

@@ -53,7 +53,7 @@ def read_tagged(extent: Extent, finder: TagFinder, seen: SeenArguments) -> Tagge
         end=extent.start + cutting.end,
         faults=cutting.faults + bool(before.strip()),
         missing_closers=cutting.missing_closers,
-        holds_closer=any(tag.role is roles.ARGUMENT_CLOSE for each in cutting.leftovers for tag in each.tags),
+        holds_closer=any(each.hold_closer() for each in cutting.leftovers),
     )
 
 

@@ -10,8 +10,8 @@ from toolwire.format.pieces import SHORTEST_EVIDENCE, TAG, XML_CLOSER, element_s
 from toolwire.format.spec import Format
 from toolwire.format.syntax import Syntax, TaggedBody
 from toolwire.parsing.limits import MAX_LAYOUT, MAX_LOOKAHEAD
-from toolwire.parsing.recovery.framing import framing_of
-from toolwire.parsing.recovery.spellings import LIKE_END_OF_TAG, TagMatch, TolerantSpelling
+from toolwire.parsing.recovery.framing import Framing, framing_of
+from toolwire.parsing.recovery.spellings import START_OF_VALUE, TagMatch, TolerantSpelling
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.roles import MarkerRole
 
@@ -159,7 +159,7 @@ class TagFinder:
             for match in spelling.match(text, start, keys):
                 if self._is_whole_enough(role, match):
                     tag = Tag(role, start, match.end, match.damaged, match.key, match.type)
-                    yield _with_its_end(tag, match, text) if match.is_open or match.skipping else tag
+                    yield _with_its_end(tag, match, text, self.framing) if match.is_open or match.skipping else tag
         if (loose := self._loose_opener.match(text, start)) and loose["key"] in keys:
             yield Tag(roles.ARGUMENT_OPEN, start, loose.end(), damaged=True, key=loose["key"])
 
@@ -192,16 +192,17 @@ def _longest(found: list[Tag], text: str) -> Tag:
     return best._replace(has_rival=best.has_rival or has_rival)
 
 
-def _with_its_end(tag: Tag, match: TagMatch, text: str) -> Tag:
+def _with_its_end(tag: Tag, match: TagMatch, text: str, framing: Framing) -> Tag:
     """Where a tag lacks its end, what follows may be that end in a form that is too far off, and not the value."""
     if end := _END_OF_TAG.match(text, tag.end):
         return tag._replace(end=end.end())
     other = _ANY_TAG.match(text, tag.end)
-    if other and text.find(f"</{other[1]}>", tag.end, tag.end + MAX_LOOKAHEAD) < 0:
+    is_element = other and text.find(f"</{other[1]}>", tag.end, tag.end + MAX_LOOKAHEAD) >= 0
+    if other and (framing.holds_own_word(other[1]) or not is_element):
         return tag._replace(has_rival=True)
     if match.is_open or text[tag.end - 1] not in ">\n":
-        return tag._replace(has_rival=bool(LIKE_END_OF_TAG.match(text, tag.end)))
-    return tag._replace(has_rival=text.startswith((">", "]", "|"), tag.end))
+        return tag._replace(has_rival=not START_OF_VALUE.match(text, tag.end))
+    return tag._replace(has_rival=text.startswith((">", "]", "|", "=", ":"), tag.end))
 
 
 def _is_cut_word(text: str, end: int) -> bool:

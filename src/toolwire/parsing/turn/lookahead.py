@@ -20,7 +20,7 @@ from toolwire.parsing.turn.plan import Opener, TurnPlan
 class Judgement(Enum):
     REAL = auto()
     TEXT = auto()
-    UNDECIDED = auto()  # It was cut, or too long to hold. It stays text, and is reported.
+    UNDECIDED = auto()  # It was cut, too long to hold, or as like a call as talk. It stays text, and is reported.
 
 
 class Finding(NamedTuple):
@@ -50,9 +50,10 @@ class Lookahead:
         finding = yield from self.in_sentence(start, opener)
         closers = stripped(opener.plans[0].syntax.section.close or opener.plans[0].syntax.call.close)
         is_closed = finding.end > start.end and self._source.before(finding.end, MAX_SPELLING).endswith(closers)
-        if finding.judgement is Judgement.TEXT and not (starts_line and is_closed):
-            return finding
-        return (yield from self.orphan(start, opener))
+        if finding.judgement is not Judgement.TEXT or (starts_line and is_closed):
+            return (yield from self.orphan(start, opener))
+        is_whole_call = finding.end > start.end
+        return Finding(Judgement.UNDECIDED, finding.end) if is_whole_call and starts_line else finding
 
     def in_code(self, start: MarkerMatch, opener: Opener) -> Steps[Finding]:
         """Calls in code are real if the turn stops naturally after them."""

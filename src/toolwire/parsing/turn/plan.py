@@ -118,6 +118,11 @@ class TurnPlan:
             )
         return self._lexers[key]
 
+    def opens_answer(self, header: str) -> bool:
+        """Whether a header holds that of the answer, apart from the tag that ends them both."""
+        answer = fill(self.format.content.open).strip().rpartition("<")[0]
+        return bool(TAG.search(answer)) and answer in header
+
     def hides_recipient(self, header: str) -> bool:
         """Whether a header of content holds the start of a call's, where its spelling takes any text."""
         format = self.format

@@ -6,7 +6,6 @@ A method that handles a marker in prose gives the next region, or None if the sa
 import re
 from enum import Enum, auto
 
-from toolwire.format.markers import written_text
 from toolwire.format.openers import Wrapping
 from toolwire.parsing.calls.reader import Verdict
 from toolwire.parsing.calls.section import Section, read_section
@@ -18,7 +17,7 @@ from toolwire.parsing.recovery.outcome import Place
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel, ProseChannel
 from toolwire.parsing.scan.lexer import MarkerMatch
-from toolwire.parsing.scan.scanners import Expect, Steps, Until
+from toolwire.parsing.scan.scanners import Expect, Peek, Steps, Until
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.turn.lookahead import Finding, Judgement, Lookahead
 from toolwire.parsing.turn.plan import Opener, TurnPlan
@@ -27,6 +26,7 @@ from toolwire.parsing.turn.thoughts import skip_twin_opener, take_bare_label
 from toolwire.parsing.turn.unannounced import Found, UnannouncedCalls
 
 _INSIDE_JSON = re.compile(r'(?:"\s*:|[\[,])\s*\Z')
+_BRACES = Peek(r"\}{0,8}")
 _STRAYS = (roles.STRAY_TAG, roles.LATE_CLOSER, roles.EMPTY_REASONING)
 
 
@@ -109,8 +109,8 @@ class TurnReader:
             return Region.HEADER
         if role is roles.EOF and self._source.finish == "length" and marker.text:
             return self._cut(marker)
-        if self._past_call and marker.start == start:
-            self._report_json_that_goes_on(start)
+        if self._past_call and marker.start == start and role is roles.OTHER and (yield from self._is_surplus(start)):
+            return Region.HEADER
         if isinstance(role, Opener) and role.wrapping is Wrapping.WRAPPED:
             return (yield from self._calls(marker, role)) or Region.CONTENT
         if (marker.text or role is roles.OTHER) and (region := (yield from self._before_prose(marker))):
@@ -134,11 +134,16 @@ class TurnReader:
         found = yield from self._unannounced.before_prose(marker.start, place, past_call=self._past_call)
         return self._after_unannounced(found)
 
-    def _report_json_that_goes_on(self, offset: int) -> None:
-        """A comma or a brace right after a call suggests that its arguments closed too early."""
-        character = self._source.slice(offset, offset + 1)
-        if character in (",", "}"):
-            self._emitter.report("malformed_call", character, offset, "It follows a whole one.")
+    def _is_surplus(self, offset: int) -> Steps[bool]:
+        """Takes braces too many after a call. With more after them, or a comma, its arguments closed too early."""
+        braces, following = yield _BRACES
+        if braces and following in ("", "\n", "<") and self._options.repair:
+            self._source.seek(offset + len(braces))
+            self._emitter.report("noise", braces, offset, "It closes nothing.")
+            return True
+        if braces or following == ",":
+            self._emitter.report("malformed_call", braces or following, offset, "It follows a whole one.")
+        return False
 
     # In reasoning or content.
 
@@ -316,11 +321,10 @@ class TurnReader:
             self._prose_limit = self._source.offset + self._max_trailing_prose
 
     def _after_unknown_recipient(self, header: MarkerMatch) -> Steps[Region]:
-        """Drops a message whose recipient is no declared tool, unless its header ends by opening the answer."""
+        """Drops a message whose recipient is no declared tool, unless its header says that it is the answer."""
         source = self._source
-        answer_opener = written_text(self._plan.format.content.open)
-        if self._options.repair and answer_opener and header.text.endswith(answer_opener):
-            self._emitter.report("noise", header.text.removesuffix(answer_opener), header.start, "It names no tool.")
+        if self._options.repair and self._plan.opens_answer(header.text):
+            self._emitter.report("noise", header.text, header.start, "It names a recipient for the answer.")
             source.seek(header.end)
             self._pause()
             return Region.CONTENT

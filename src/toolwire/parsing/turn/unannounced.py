@@ -52,11 +52,11 @@ class UnannouncedCalls:
             return Found.NOTHING
         return (yield from self.read(start, place))
 
-    def read(self, start: int, place: Place) -> Steps[Found]:
+    def read(self, start: int, place: Place, sent_until: int = 0) -> Steps[Found]:
         if not self._names:
             return Found.NOTHING
         rereader = Rereader(self._source, self._emitter, self._plan.format, self._options)
-        recovered = yield from rereader.recover(start, self._plan.recovery_stops, place)
+        recovered = yield from rereader.recover(start, self._plan.recovery_stops, place, sent_until=sent_until)
         if recovered.calls:
             return Found.CALLS
         if recovered.attempted and place is Place.LEADING:
@@ -70,7 +70,7 @@ class UnannouncedCalls:
         self._searched = tag.start
         names = {start + at for name in self._names if (at := before.rfind(name)) >= 0 and _stands_out(before, at)}
         for offset in (tag.start, *sorted(names, reverse=True)[:_MAX_NAMES]):
-            if (yield from self.read(offset, Place.AMID_PROSE)) is Found.CALLS:
+            if (yield from self.read(offset, Place.AMID_PROSE, sent_until=tag.start)) is Found.CALLS:
                 return Found.CALLS
         self._stray_tags += 1
         if self._names and not self._emitter.has_failure:

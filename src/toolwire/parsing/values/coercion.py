@@ -29,8 +29,10 @@ def coerce(text: str, types: Types) -> str | None:
 
 
 def unquote(text: str, types: Types) -> str | None:
-    """The value that a string spells, where the types allow no string. A constant may be in any case."""
-    return coerce(text, types) or (coerce(text.lower(), types) if text.strip().lower() in CONSTANTS else None)
+    """The value that a string spells, where the types allow no string. A raw scalar may be in quotes or capitals."""
+    word = text.strip().strip('"').lower()
+    is_scalar = word in CONSTANTS or (len(word) <= MAX_NUMBER and NUMBER.fullmatch(word))
+    return coerce(word if is_scalar and not NUMBER.fullmatch(text) else text, types)
 
 
 def _other_than_string(text: str, allowed: frozenset[str]) -> str | None:

@@ -52,6 +52,7 @@ _GROUP = Container(closer=")")  # Other parentheses, until a comma shows that th
 _OPENED_BY = {"{": _OBJECT, "[": _LIST, "(": _GROUP}
 
 _SPACE = r"[ \t\r\n]*+"
+_COMMA = rf",[ \t\r\n]{{0,{MAX_LAYOUT - 1}}}+"  # With no more whitespace than is kept when it comes piece by piece.
 _SPACE_RUN = re.compile(_SPACE)
 _WORD = re.compile(rf"[\w.+-]{{1,{MAX_NUMBER + 1}}}")
 _BULK = 24  # With less text than this at hand, looking for a finished value costs more than it saves.
@@ -301,8 +302,8 @@ def _shallow_json() -> str:
     scalar = rf"(?:{string}|{number}|true|false|null)(?=[ \t\r\n,\]}}])"
     value = scalar
     for _ in range(_SHALLOW):
-        items = rf"\[{_SPACE}(?:{value}{_SPACE}(?:,{_SPACE}(?!\])|(?=\])))*+\]"
-        members = rf"\{{{_SPACE}(?:{string}{_SPACE}:{_SPACE}{value}{_SPACE}(?:,{_SPACE}(?!\}})|(?=\}})))*+\}}"
+        items = rf"\[{_SPACE}(?:{value}{_SPACE}(?:{_COMMA}(?!\])|(?=\])))*+\]"
+        members = rf"\{{{_SPACE}(?:{string}{_SPACE}:{_SPACE}{value}{_SPACE}(?:{_COMMA}(?!\}})|(?=\}})))*+\}}"
         value = f"(?:{scalar}|{items}|{members})"
     return value
 
@@ -315,4 +316,4 @@ def _shallow_value() -> re.Pattern[str]:
 @cache
 def _shallow_items() -> re.Pattern[str]:
     value = _shallow_json()
-    return re.compile(f"{value}(?:,[ \t\r\n]{{0,{MAX_LAYOUT - 1}}}+{value})*+")
+    return re.compile(f"{value}(?:{_COMMA}{value})*+")
