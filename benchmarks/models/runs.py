@@ -79,7 +79,7 @@ def subjects(folder: Path) -> list[Subject]:
     public = Suite("Berkeley", berkeley.cases(berkeley.fetch(folder)))
     short = Suite("Terse", terse.cases(), repeats=3)
     # Each slot would read the long prompt for itself.
-    long = Suite("Agent", agent.cases(), at_once=1)
+    long = Suite("Agent", agent.cases(), repeats=3, at_once=1)
     return [
         Subject("granite-4.0-350m", GRANITE, "Q8_0", 4096, [public, short, long]),
         # Its template has no place for tools, so llama-server drops them, and the rest of its prose would tell nothing.
