@@ -45,14 +45,19 @@ def test_reasoning_is_not_sent_twice(constrained):
     assert "".join(delta.get("reasoning", "") for delta in deltas) == "Two things."
 
 
-def test_a_name_that_is_not_declared_is_handed_back_and_not_turned_into_another_tool(constrained):
-    constrained.upstream.say(malformed_call("bash", "command", "ls"))
-    assert constrained.ask("chat").problems == ["malformed_call", "handed_back_call"]
+def test_a_name_that_is_not_declared_is_the_models_to_choose_again(gateway):
+    gateway.upstream.say(malformed_call("bash", "command", "ls"), "")
+    gateway.ask("chat")
+    assert prompts(gateway)[1].endswith('<tool_call>\n{"name": "')
 
 
-def test_where_a_call_is_required_such_a_name_is_the_models_to_choose_again(constrained):
-    constrained.upstream.say(malformed_call("bash", "command", "ls"), GOOD)
-    assert constrained.ask("chat", tool_choice="required").arguments == '{"command": "ls"}'
+@pytest.mark.parametrize("name", ["cat", "npm run build"])
+def test_a_call_to_an_unknown_tool_that_has_one_reading_is_not_turned_into_another(constrained, name):
+    constrained.upstream.say(
+        f"<tool_call>\n{json.dumps({'name': name, 'arguments': json.dumps({'n': 1})})}\n</tool_call>"
+    )
+    answer = constrained.ask("chat")
+    assert (answer.arguments, answer.problems) == ('{"n": 1}', ["recovered_call", "undeclared_tool"])
 
 
 def test_a_call_that_is_recovered_needs_no_second_generation(constrained, api, stream):

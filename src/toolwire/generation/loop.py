@@ -15,7 +15,6 @@ from toolwire.generation.resample import Spent, plan_resample
 from toolwire.generation.result import GenerationResult, Usage
 from toolwire.generation.sink import PartSink
 from toolwire.generation.stops import StopStrings
-from toolwire.messages.choice import Mode
 from toolwire.messages.parts import Reasoning, ToolCall
 from toolwire.parsing.events import Event, FailedCall, FinishReason, Problem
 
@@ -151,7 +150,7 @@ class GenerationLoop:
         """The failure that is left to hand back, if any."""
         failed = self._attempts[0]
         failure = failed.failure
-        while failure and self._may_resample(failure):
+        while failure and self._may_resample():
             self._problems.append(delivery_problem("resampled_call", failure.raw, failure.offset))
             started = self._gate.started
             attempt = await self._rewind(failed, failure)
@@ -166,11 +165,8 @@ class GenerationLoop:
                 failure = attempt.failure
         return None if self._was_ended() else failure
 
-    def _may_resample(self, failure: FailedCall) -> bool:
-        request = self._prepared.request
-        if failure.name and failure.name not in request.tools and request.tool_choice.mode is Mode.AUTO:
-            return False  # A grammar would make the model call a tool that it did not mean.
-        budget = request.max_tokens
+    def _may_resample(self) -> bool:
+        budget = self._prepared.request.max_tokens
         has_tokens = budget is None or self._completion_tokens() < budget
         has_attempts = len(self._attempts) <= self._max_resamples
         return has_tokens and has_attempts and not self._gate.is_sending and not self._was_ended()

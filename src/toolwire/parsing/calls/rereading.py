@@ -4,6 +4,7 @@ from toolwire.format.ids import native_id
 from toolwire.format.markers import Marker, stems
 from toolwire.format.pieces import TAG
 from toolwire.format.spec import Format
+from toolwire.messages.tools import UNSTATED_PARAMETERS, Tool
 from toolwire.parsing.calls.boundaries import turn_ends
 from toolwire.parsing.emitter import Emitter
 from toolwire.parsing.options import ParserOptions
@@ -38,6 +39,7 @@ class Rereader:
         self._source = source
         self._emitter = emitter
         self._format = format
+        self._framing = framing_of(format)
         self._options = options
 
     def recover(
@@ -54,6 +56,9 @@ class Rereader:
         tools = self._options.tools
         if not (tools and self._options.repair):
             return Recovered([])
+        if begun and self._emitter.emits_failed_calls and not declared_name(begun.start.name, tools, self._framing):
+            # Asked again under a grammar, the model would pick a tool that it did not mean. No client runs this one.
+            tools = {**tools, begun.start.name: Tool(begun.start.name, "", UNSTATED_PARAMETERS)}
         resume = source.offset
         source.rewind(start)
         outcome = yield from Recovery(source, self._format, tools, stops, place).read()
@@ -69,7 +74,7 @@ class Rereader:
 
     def _is_same_tool(self, read: str, recovered: str) -> bool:
         """What was read as the name may have run on into damaged markup."""
-        declared = declared_name(read, self._options.tools or {}, framing_of(self._format))
+        declared = declared_name(read, self._options.tools or {}, self._framing)
         return declared == recovered or (declared is None and recovered in read)
 
     def _emit(self, outcome: Recovered, start: int, begun: CallOutlet | None) -> None:
@@ -78,6 +83,8 @@ class Rereader:
         emitter.report("recovered_call", self._source.slice(start, end), start)
         calls = outcome.calls if self._options.parallel_calls else outcome.calls[:1]
         for name, arguments in calls:
+            if not self._options.declares(name):
+                emitter.report("undeclared_tool", self._source.slice(start, end), start, f"Its name is {name!r}.")
             id = native_id(self._format, name, len(emitter.calls)) if self._format.name_in_id else ""
             emitter.complete_call_as(begun or emitter.start_call(name, id, held=True), name, arguments)
             begun = None

@@ -143,7 +143,7 @@ class Head:
                 self.name = name
                 source.seek(start + len(before + name))
                 return True
-        if word and any(name.startswith(word + "_") for name in self._tools):
+        if word and any(name.startswith((word + "_", word + " ")) for name in self._tools):
             phrase, _ = yield _PHRASE
             if spaced := declared_name(phrase, self._tools, self._framing):
                 self.name = spaced
