@@ -153,6 +153,10 @@ def test_a_brace_or_an_envelope_too_many_is_left_out(format, text):
     assert (calls(turn), turn.content) == ([RUN], "")
 
 
+def test_inline_code_after_a_call_is_no_remains_of_its_tags():
+    assert read(glm(cmd="ls") + "\n`key` is listed.", "glm").content == "`key` is listed."
+
+
 def test_a_recovered_call_comes_with_its_closer():
     parser = Parser("hermes", TOOLS, hold=1024, parallel_calls=False)
     parser.feed(hermes('"{\\"cmd\\": \\"ls\\"}"'))

@@ -12,9 +12,10 @@ from toolwire.parsing.recovery.framing import Framing, follows_words
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import Lexer
-from toolwire.parsing.scan.scanners import NEXT_CHARACTER, Expect, StartsWith, Steps, Until
+from toolwire.parsing.scan.scanners import Expect, StartsWith, Steps, Until
 from toolwire.parsing.scan.source import Source
 
+_LIKE_REMAINS = StartsWith(("<", "]", "```", "|", "/"))
 _OPENING_QUOTE_AND_BRACKETS = re.compile(r"""(?:[(\[{=+]|[^\s"'][=,:+] )["'][})\]]+\Z""")
 _END_OF_STRING = re.compile(r"""["'>]\s*[})\]]""")
 
@@ -22,7 +23,7 @@ _END_OF_STRING = re.compile(r"""["'>]\s*[})\]]""")
 def skip_remains(source: Source, emitter: Emitter, framing: Framing, stops: Lexer) -> Steps[bool]:
     """Takes closers that are damaged or surplus, if they come next."""
     start = source.offset
-    if (yield NEXT_CHARACTER) not in ("<", "]", "`", "|", "/"):
+    if not (yield _LIKE_REMAINS):
         return False
     stop = yield Until(stops, Channel(), start + MAX_NOISE)
     remains = framing.leading_remains(source.slice(start, stop.end if stop.role is roles.EOF else stop.start))

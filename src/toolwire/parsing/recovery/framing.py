@@ -17,8 +17,9 @@ from toolwire.parsing.recovery.nearness import is_near
 
 WRAPPER_KEYS = ("arguments", "parameters", "args", "params", "input")  # Under which models put all the arguments.
 
-# What any family may fall back on.
+# Before a name, these say nothing about which tool it is.
 _NAMESPACES = ("functions", "function", "tools", "tool", "default_api", "api", "call", "assistant")
+# The words of markup that any family may fall back on.
 _COMMON_WORDS = (
     *("tool", "tools", "call", "calls", "function", "functions", "invoke", "invocation", "use", "request"),
     *("name", "type", "id", "json", "xml", "python", "code", "response", *WRAPPER_KEYS),
