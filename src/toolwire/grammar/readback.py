@@ -30,7 +30,7 @@ def lost_keys(format: Format, schema: SimplifiedSchema) -> list[str]:
 def _carries_name(format: Format, name: str) -> bool:
     if holds_surrogate(name):
         return False
-    turn = parse(_written(format, name, {}), format, [{"name": name}])
+    turn = parse(_written(format, name, {}), format, [{"name": name}], repair=False)
     return [call.name for call in turn.tool_calls] == [name]
 
 
