@@ -1,10 +1,17 @@
+import os
+import threading
+
 import pytest
 
-from toolwire import FormatError, InputError
-from toolwire.files import decode_text, read_json, read_text
+from toolwire import FormatError, InputError, get_format
+from toolwire.files import MIB, decode_json, decode_text, read_text
 
 TEXT = '{"port": "Tromsø 釜山 😀"}'
 WIDE = ["utf-16-le", "utf-16-be", "utf-32-le", "utf-32-be"]
+
+
+def read_json(path, error=InputError):
+    return decode_json(read_text(path, error), str(path), error)
 
 
 @pytest.fixture
@@ -71,3 +78,27 @@ def test_a_file_that_cannot_be_opened_is_named_with_the_cause(tmp_path, name, ca
 def test_the_caller_chooses_the_kind_of_error(saved, tmp_path, data):
     with pytest.raises(FormatError):
         read_json(tmp_path / "absent" if data is None else saved(data), FormatError)
+
+
+@pytest.mark.parametrize("kind", ["file", "pipe"])
+def test_a_file_or_a_pipe_is_read_up_to_its_limit(tmp_path, kind):
+    def holding(size):
+        path = tmp_path / str(size)
+        if kind == "file":
+            path.write_bytes(b"a" * size)
+        else:
+            os.mkfifo(path)
+            threading.Thread(target=path.write_bytes, args=[b"a" * size], daemon=True).start()
+        return path
+
+    assert read_text(holding(MIB), limit=MIB) == "a" * MIB
+    with pytest.raises(InputError, match=f"{MIB + 1} is larger than 1 MiB"):
+        read_text(holding(MIB + 1), limit=MIB)
+
+
+def test_a_format_file_past_the_limit_is_refused_unread(tmp_path):
+    (tmp_path / "huge.json").touch()
+    os.truncate(tmp_path / "huge.json", 1 << 40)
+    for path in tmp_path / "huge.json", "/dev/zero":
+        with pytest.raises(FormatError, match="larger than 4 MiB"):
+            get_format(path)

@@ -35,9 +35,12 @@ def _read_int(text: str) -> int | ExactNumber:
     return ExactNumber(text) if text == "-0" or len(text) > _MAX_INT_DIGITS else int(text)
 
 
+_EXACT_NUMBERS: Json = {"parse_float": _read_float, "parse_int": _read_int, "parse_constant": refuse_constant}
+
+
 def load_object(text: str) -> Json:
     """Raises a `ValueError` unless the text is a JSON object, and a `RecursionError` if it is nested too deeply."""
-    value = json.loads(text, parse_float=_read_float, parse_int=_read_int, parse_constant=refuse_constant)
+    value = json.loads(text, **_EXACT_NUMBERS)
     if not isinstance(value, dict):
         raise ValueError("they are another kind of value")
     return value
@@ -56,8 +59,7 @@ def load_unambiguous(text: str) -> tuple[Any, bool]:
                     raise ValueError(f"It gives {key!r} twice, with different values.")
         return members
 
-    exact: Json = {"parse_float": _read_float, "parse_int": _read_int, "parse_constant": refuse_constant}
-    return json.loads(text, object_pairs_hook=read_object, **exact), bool(repeats)
+    return json.loads(text, object_pairs_hook=read_object, **_EXACT_NUMBERS), bool(repeats)
 
 
 def dumps(value: object, *, ensure_ascii: bool = False, **layout: Any) -> str:

@@ -167,6 +167,7 @@ def read_by_transformers(format, text, prompt="", anchor="<assistant>", step=Non
 
 
 EXPORTED = [
+    "apriel",
     "cohere_command3",
     "cohere_command4",
     "deepseek_v3",
@@ -213,6 +214,7 @@ EXPORTED = [
 ]
 REFUSED = {
     "apertus": "the tool's name is a key",
+    "glm4": "no marker opens each call",
     "llama3_json": "no marker opens each call",
     "minicpm5": "its values hold tags of their own",
     "minimax_m3": "its values hold tags of their own",

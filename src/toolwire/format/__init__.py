@@ -7,6 +7,7 @@ the stop rule, the writer and the grammar can all be made from it, and a user ca
     syntax                   one way to write calls, and the kinds of body
     checks, storage, spec    a whole `Format`, what it must satisfy, and its file
     spelling, ids            how keys, strings and ids are spelled
+    headers                  messages whose header is a mere name, or empty
     openers, state, tokens   what follows from a format: where a call may begin, where a prompt leaves the model,
                              and which tokens its markers are made of
     catalog/, registry       the model families, and finding one by name

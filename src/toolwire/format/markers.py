@@ -21,6 +21,7 @@ HOLES = {
 }
 HOLE = re.compile(r"\{(" + "|".join(HOLES) + r")\}")
 _LINE_BREAK = re.compile(r"\s*\n\s*")
+_WORDS = re.compile(r"\A\w|\w \w")
 
 
 def split_holes(spelling: str) -> list[str]:
@@ -59,6 +60,16 @@ def is_present(marker: Marker) -> bool:
 def is_written(marker: Marker) -> bool:
     """Whether the model is expected to write the marker. One whose first spelling is empty is only accepted."""
     return is_present(marker[:1])
+
+
+def is_phrase(spelling: str) -> bool:
+    """Whether it is plain words, which a model may use in a sentence, and not a tag."""
+    return "<" not in spelling and bool(_WORDS.search(spelling.strip()))
+
+
+def line_phrases(marker: Marker) -> Marker:
+    """The phrases that are written at the start of a line. Inside a sentence, they are talk about the marker."""
+    return stripped(tuple(each for each in marker if is_phrase(each) and "\n" in leading_layout(each)))
 
 
 def stripped(marker: Marker) -> Marker:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from toolwire.format.markers import Marker, holes, stems
+from toolwire.format.markers import Marker, holes, is_present, literals, stems
 from toolwire.format.spec import Format
 from toolwire.format.syntax import BodyKind, EnvelopeBody, LiteralBody, Syntax
 
@@ -33,7 +33,7 @@ def variants(format: Format) -> Iterator[Variant]:
     for syntax in format.calls:
         if syntax.whole_answer:
             continue
-        if format.routed:
+        if format.routed and not _starts_like_answer(syntax, format):
             # A message's header is matched whole, since all headers start alike.
             yield Variant(syntax, Wrapping.WRAPPED, _outer_opener(syntax))
             continue
@@ -64,6 +64,11 @@ def opening_bracket(body: LiteralBody) -> str:
 
 def _outer_opener(syntax: Syntax) -> Marker:
     return syntax.section.open if any(syntax.section.open) else syntax.call.open
+
+
+def _starts_like_answer(syntax: Syntax, format: Format) -> bool:
+    """Whether a call's header is a mere name, where an answer has no header and may begin with any word."""
+    return not (literals(_outer_opener(syntax)) or is_present(format.content.open))
 
 
 def _is_announced(syntax: Syntax) -> bool:

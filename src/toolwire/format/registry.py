@@ -22,7 +22,7 @@ def get_format(name: FormatLike) -> Format:
         return format
     if not isinstance(name, str | os.PathLike):
         raise FormatError(f"A format is a name, a file or a Format, not a {type(name).__name__}.")
-    if not isinstance(name, str) or name.endswith(".json") or os.path.isfile(name):
+    if not isinstance(name, str) or name.endswith(".json") or _is_file_or_pipe(name):
         return Format.load(name)
     if name in LEFT_OUT:
         raise FormatError(f"{name!r} is no format here: {LEFT_OUT[name]}.")
@@ -30,3 +30,7 @@ def get_format(name: FormatLike) -> Format:
 
     hint = "".join(f" Did you mean {match!r}?" for match in get_close_matches(name.lower(), [*FORMATS, *ALIASES], 1))
     raise FormatError(f"Unknown format {name!r}.{hint} Give a format file, or one of: {', '.join(format_names())}.")
+
+
+def _is_file_or_pipe(path: str) -> bool:
+    return os.path.exists(path) and not os.path.isdir(path)

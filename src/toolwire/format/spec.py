@@ -54,6 +54,11 @@ class Format:
         return format_from_json(read_text(path, FormatError), str(path))
 
 
+def turn_ends(format: Format) -> Marker:
+    """No call goes on past the end of its turn or its message. A message with no closer ends where the next opens."""
+    return format.end + format.run_on + (format.message.close or format.message.open)
+
+
 def check_format(format: Format) -> None:
     """Raises a FormatError that names the first field at fault."""
     require(format.name.strip() and format.name.isprintable(), "name", "must be printable text")

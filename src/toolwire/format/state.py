@@ -3,6 +3,7 @@
 import re
 from enum import Enum, auto
 
+from toolwire.format.headers import reasons_in_messages
 from toolwire.format.markers import stripped
 from toolwire.format.spec import Format
 
@@ -24,7 +25,7 @@ def state_after(format: Format, prompt: str) -> PromptState:
     tail = prompt[-_MARKER_TAIL:].rstrip()
     if tail.endswith(stripped(format.content.open)):
         return PromptState.CONTENT
-    if not format.routed and tail.endswith(stripped(format.reasoning.close)):
+    if not reasons_in_messages(format) and tail.endswith(stripped(format.reasoning.close)):
         return PromptState.AFTER_REASONING
     return PromptState.TURN
 

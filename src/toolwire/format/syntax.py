@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Literal, NamedTuple
 
-from toolwire.format.markers import Marker, leading_layout, trailing_layout
+from toolwire.format.markers import Marker, holes, leading_layout, trailing_layout
 
 _JSON_TYPES = ("string", "integer", "number", "boolean", "null", "array", "object")
 
@@ -77,6 +77,7 @@ class TaggedBody:
     verbatim: Pair = Pair()  # An optional wrapper round a string, such as CDATA.
     entities: bool = False  # Names and keys are written with `&amp;` and `&quot;`.
     item: str = ""  # If set, containers are nested tags too, and a list's items have this key.
+    python_constants: bool = False  # An argument is written `True` or `None`. Both spellings are always read.
 
     @property
     def kind(self) -> BodyKind:
@@ -85,6 +86,10 @@ class TaggedBody:
     def is_type(self, word: str) -> bool:
         """Whether `{type}` may hold this. Any other word there is a slip, and says nothing."""
         return word == self.string_type or (word == self.other_type if self.other_type else word in _JSON_TYPES)
+
+    @property
+    def closer_repeats_key(self) -> bool:
+        return "key" in holes(self.argument.close[0])
 
     @property
     def value_layout(self) -> ValueLayout:

@@ -10,6 +10,8 @@ from toolwire.format.syntax import LiteralBody, Syntax, TaggedBody
 TAG = re.compile(r"<[^<>\s]{1,60}>|\[/?[A-Z][A-Z_]+\]")
 # Nobody spells a marker like this unless it is a token.
 SURE_TOKEN = re.compile(r"<[|｜][^<>\s]{0,60}[|｜]>|<\|\w{1,60}>|<\w{1,60}\|>|｜\w+｜|\[/?[A-Z][A-Z_]{3,}\]")
+# Put inside a token that a message quotes, so that the tokenizer takes it for text.
+ZERO_WIDTH_SPACE = "\u200b"
 
 
 def token_like(text: str) -> set[str]:

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol, runtime_checkable
 
 from toolwire import json_text
 from toolwire.errors import InputError
+from toolwire.format.headers import reasons_in_messages
 from toolwire.format.ids import id_pattern, native_id
 from toolwire.format.markers import Marker, fill, split_holes
 from toolwire.format.registry import FormatLike, get_format
@@ -63,6 +64,8 @@ def turn_pieces(format: Format, content: str, reasoning: str, calls: Sequence[To
         regions.append([*_marker(opener), content, *_marker(format.content.close)])
     sections = _sections(format, syntax, calls)
     if format.routed:
+        if not reasons_in_messages(format) and regions:
+            regions = [_joined(regions)]
         return _as_messages(format, regions + sections)
     lead = syntax.lead if content and calls else ""
     return [*_joined(regions), Markup(lead), *_joined(sections, fill(syntax.separator))]
@@ -213,6 +216,8 @@ def _stated_type(body: TaggedBody, value: Any) -> str:
 
 
 def _raw_value(body: TaggedBody, value: Any) -> list[str]:
+    if body.python_constants and (value is None or isinstance(value, bool)):
+        return [str(value)]
     if not isinstance(value, str):
         return [json_text.dumps(value)]
     if _NEEDS_VERBATIM.search(value):

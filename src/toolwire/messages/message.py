@@ -1,10 +1,13 @@
 """One message of a conversation."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from itertools import chain, groupby
+from operator import attrgetter
 from typing import Any
 
+from toolwire.messages.images import Image
 from toolwire.messages.parts import Content, Media, Part, PastCall, Reasoning
 
 Note = str  # A sentence for the caller about something that was asked for and is not honoured.
@@ -28,8 +31,10 @@ INSTRUCTION_ROLES = (Role.SYSTEM, Role.DEVELOPER)
 STANDARD_ROLES = (*INSTRUCTION_ROLES, Role.USER, Role.ASSISTANT, Role.TOOL)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Message:
+    """It is never changed. It is not frozen either, which would triple the cost of reading a long history."""
+
     role: Role
     parts: tuple[Part, ...] = ()  # Content that was null has no part, and "" has an empty one.
     call_id: str = ""  # The call that a tool's result answers.
@@ -46,16 +51,37 @@ class Message:
 
     @property
     def reasoning(self) -> str:
+        if Reasoning not in map(type, self.parts):
+            return ""
         return _joined([part.text for part in self.parts if isinstance(part, Reasoning) and part.text], "\n")
+
+    @property
+    def has_images(self) -> bool:
+        return Media in map(type, self.parts) and any(isinstance(part, Media) and part.image for part in self.parts)
+
+    def text_and_images(self, separator: str) -> Iterator[str | Image]:
+        """Like `text`, but with each image in its place between the texts."""
+        content = (part for part in self.parts if isinstance(part, (Content, Media)))
+        for is_image, run in groupby(content, key=lambda part: isinstance(part, Media) and part.image is not None):
+            if is_image:
+                yield from (part.image for part in run if isinstance(part, Media) and part.image)
+            else:
+                yield Message(self.role, tuple(run)).text(separator)
 
     def text(self, separator: str = "\n") -> str:
         """All that is neither reasoning nor a call, for a model that reads only text."""
+        if len(self.parts) == 1 and type(self.parts[0]) is Content:
+            return self.parts[0].text
         texts = [
-            part.text if isinstance(part, Content) else f"[{part.kind} omitted: this model reads only text]"
+            part.text if isinstance(part, Content) else f"[{part.kind} omitted: {part.reason}]"
             for part in self.parts
             if isinstance(part, (Content, Media))
         ]
         return _joined(texts, separator)
+
+
+def has_media(messages: Iterable[Message]) -> bool:
+    return Media in map(type, chain.from_iterable(map(attrgetter("parts"), messages)))
 
 
 def _joined(texts: list[str], separator: str) -> str:

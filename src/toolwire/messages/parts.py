@@ -7,6 +7,9 @@ for each token and freezing would double its cost.
 from dataclasses import dataclass
 
 from toolwire.json_text import Json
+from toolwire.messages.images import Image
+
+ONLY_TEXT = "this model reads only text"
 
 
 @dataclass(slots=True)
@@ -28,7 +31,7 @@ class ToolCall:
     arguments: str
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class PastCall:
     """A call in the history. Clients send its arguments as an object, or as text that need not be JSON."""
 
@@ -39,9 +42,11 @@ class PastCall:
 
 @dataclass(frozen=True, slots=True)
 class Media:
-    """Something other than text in a tool's result, such as an image. The model is told that it was there."""
+    """Something other than text. The model is shown an `image` if it can see, and is else told what was there."""
 
     kind: str
+    image: Image | None = None
+    reason: str = ONLY_TEXT  # Why it is not shown, if it is not.
 
 
 Part = Reasoning | Content | PastCall | Media

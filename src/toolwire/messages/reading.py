@@ -37,12 +37,21 @@ def read_content(content: object, role: Role, where: str) -> list[Part]:
     raise InputError(f"{where}.content must be text, or a list of parts that each have a type.")
 
 
+def kind_of(type: str) -> str:
+    """A part's type without what each API adds to it: `input_image` and `image_url` are both `image`."""
+    return type[:40].removeprefix("input_").removeprefix("output_").removesuffix("_url")
+
+
+def is_media(kind: str) -> bool:
+    return any(medium in kind for medium in _MEDIA)
+
+
 def _is_part(value: object) -> bool:
     return isinstance(value, str) or (isinstance(value, dict) and "type" in value)
 
 
 def _read_part(part: Json, role: Role, where: str) -> Part:
-    kind = str(part["type"])[:40].removeprefix("input_").removeprefix("output_").removesuffix("_url")
+    kind = kind_of(str(part["type"]))
     if kind in ("thinking", "reasoning") and role is Role.ASSISTANT:
         thought = part.get(kind, part.get("text"))
         if isinstance(thought, str):
@@ -51,10 +60,10 @@ def _read_part(part: Json, role: Role, where: str) -> Part:
         if isinstance(part.get(key), str):
             return Content(part[key])
     if role is Role.TOOL:
-        return Media(kind) if any(medium in kind for medium in _MEDIA) else Content(json_text.dumps(part))
+        return Media(kind) if is_media(kind) else Content(json_text.dumps(part))
     if kind.endswith("text"):
         raise InputError(f"{where} has a text part without `text`.")
-    raise InputError(f"{where} holds content of type {kind!r}, but toolwire takes only text. Remove it.")
+    raise InputError(f"{where} holds content of type {kind!r}, which toolwire cannot show here. Remove it.")
 
 
 def _read_message(data: Any, where: str) -> Message:

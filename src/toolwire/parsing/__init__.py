@@ -14,7 +14,7 @@ This is the stack in the middle of a tagged call's value:
 
     Parser.feed                   parser                   runs the waiting scanner, and resumes the stack
       TurnReader.read             turn/reader              goes from region to region
-        ._prose, ._opener         turn/reader              reasoning or content; whether an opener is only talk
+        ProseReader.read          turn/prose               reasoning or content; whether an opener is only talk
           ._calls, read_section   calls/section            tries each syntax that starts with this opener
             Section.read          calls/section            the wrapper, and what stands between its calls
               CallReader.read     calls/reader             one call: head, body, closer and verdict
@@ -29,7 +29,7 @@ The states
 ----------
 The place in the grammar is the stack itself. What one coroutine tells another is a named value:
 
-    Region      HEADER -> REASONING | CONTENT -> HEADER ... -> DONE     where the turn is         turn/reader
+    Region      HEADER -> REASONING | CONTENT -> HEADER ... -> DONE     where the turn is         turn/progress
     Judgement   REAL, TEXT, UNDECIDED                                   what a lookahead found    turn/lookahead
     Verdict     ABSENT, COMPLETE, TRUNCATED, MALFORMED                  how a call ended          calls/reader
     Expecting   VALUE, ITEM, KEY, COLON, SEPARATOR                      where a literal is        values/literal
@@ -68,6 +68,7 @@ The files
     turn/                      regions, talk about a call, and the end of the turn
     parser                     `Parser` and `parse`
     explain, embedded, tokens  the parser with spans, inside an engine, and on token ids
+    restoring                  the parser that takes a prompt's zero-width spaces out of the output
 
 Each line imports only from those above it, and from the standard library.
 """

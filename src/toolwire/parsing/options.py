@@ -16,6 +16,7 @@ class ParserOptions:
     spelled_out: SpelledOut | None = None
     answers_in_json: bool = False  # Then an answer that looks like a call without its wrapper is still the answer.
     looks_past_calls: bool = False  # A call waits for what follows it, which may show that it has not ended.
+    reasons_again: bool = False  # Reasoning may be opened once more straight after its closer.
 
     @property
     def allows_orphans(self) -> bool:

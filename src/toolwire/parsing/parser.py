@@ -5,7 +5,6 @@ from typing import Literal
 
 from toolwire.errors import InputError
 from toolwire.format.registry import FormatLike, get_format
-from toolwire.format.state import reasoning_is_open
 from toolwire.messages.tools import Tools, read_tools
 from toolwire.parsing.emitter import Emitter, SpanKind
 from toolwire.parsing.events import Event, FinishReason, Turn
@@ -16,6 +15,7 @@ from toolwire.parsing.scan.scanners import Scanner
 from toolwire.parsing.scan.source import BATCH, Source
 from toolwire.parsing.turn.lookahead import HeldTooLong
 from toolwire.parsing.turn.plan import compile_format
+from toolwire.parsing.turn.progress import TurnProgress
 from toolwire.parsing.turn.reader import TurnReader
 
 _LONG = 1024  # A scanner is the faster way for a longer piece.
@@ -50,8 +50,8 @@ class Parser:
         self._source = Source()
         self._emitter = Emitter(None if whole_calls else hold)
         self._options = ParserOptions(read_tools(tools), parallel_calls, repair)
-        self._reader = TurnReader(self._plan, self._source, self._emitter, self._options, max_trailing_prose)
-        self._steps = self._reader.read(reasoning_is_open=bool(prompt) and reasoning_is_open(self._plan.format, prompt))
+        self._progress = TurnProgress(self._plan, self._source, self._emitter, self._options, max_trailing_prose)
+        self._steps = TurnReader(self._plan, self._source, self._emitter, self._options, self._progress).read(prompt)
         self._scanner: Scanner | None = next(self._steps)  # The one that the coroutines wait for.
 
         # The fast path. The route's test and its channel's event are kept at hand, since each lookup shows.
@@ -184,7 +184,7 @@ class Parser:
 
     def _stop(self) -> None:
         self.done = True
-        if not self._reader.ran_out:
+        if not self._progress.ran_out:
             self._stopped_at = self._source.offset
         if self._source.finish:
             self._report_dropped()

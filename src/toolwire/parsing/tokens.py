@@ -4,6 +4,7 @@ A tokenizer here is one from transformers, or from `tokenizers` before or since 
 first three functions tell them apart by their methods, and nothing else needs to.
 """
 
+import operator
 from bisect import bisect_right
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, Literal, SupportsIndex
@@ -135,7 +136,7 @@ class TokenParser:
     def feed(self, ids: Iterable[SupportsIndex]) -> Sequence[Event]:
         """Ids after a stop id are padding, and are not read."""
         pieces = []
-        for token in _checked(ids):
+        for token in checked_ids(ids):
             if self._stopped or token in self._stop_ids:
                 self._stopped = True
                 break
@@ -158,11 +159,11 @@ class TokenParser:
         return text
 
 
-def _checked(ids: Iterable[SupportsIndex]) -> list[int]:
+def checked_ids(ids: Iterable[SupportsIndex]) -> list[int]:
     try:
-        checked = [id.__index__() for id in ids]
-    except (AttributeError, TypeError):
-        raise InputError("feed takes a flat sequence of token ids. For text, use Parser.") from None
-    if wrong := [id for id in checked if not 0 <= id < 2**32]:
-        raise InputError(f"{wrong[0]} is not a token id.")
+        checked = list(map(operator.index, ids))
+    except TypeError:
+        raise InputError("The ids must be a flat sequence of token ids. For text, use Parser.") from None
+    if checked and not 0 <= min(checked) <= max(checked) < 2**32:
+        raise InputError(f"{next(id for id in checked if not 0 <= id < 2**32)} is not a token id.")
     return checked

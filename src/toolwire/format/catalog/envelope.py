@@ -16,6 +16,7 @@ from toolwire.format.catalog.common import (
     key_value,
     pair,
 )
+from toolwire.format.catalog.reasoning import FINAL_RESPONSE
 from toolwire.format.spec import Format
 from toolwire.format.syntax import EnvelopeBody, Syntax
 
@@ -139,8 +140,9 @@ hunyuan_a13b = Format(
     "hunyuan_a13b",
     (json_array("<tool_calls>", "</tool_calls>"),),
     reasoning=pair("<think>\n", "\n</think>\n"),
-    # The model samples these round its answer, calls included, and history leaves them out.
-    content=pair("<answer>\n", "\n</answer>"),
+    # The model samples these round its answer, calls included, and history leaves them out. A prompt with tools
+    # asks it to begin words with its role.
+    content=pair(("<answer>\n", "助手："), "\n</answer>"),
     end=("<|eos|>", "<|endoftext|>"),
     run_on=("<|extra_0|>", "<tool_response>"),
 )
@@ -192,6 +194,15 @@ jamba = Format(
     run_on=("<|bom|>", "<tool_responses>"),
 )
 
+apriel = Format(
+    "apriel",
+    (replace(json_array("<tool_calls>", "</tool_calls>"), lead="\n"),),
+    reasoning=FINAL_RESPONSE.reasoning,
+    content=FINAL_RESPONSE.content,
+    end=("<|end|>", "</s>"),
+    run_on=("<|user|>", "<|tool_result|>", "<|begin_user|>", "<|begin_tool_result|>"),
+)
+
 FORMATS = (
     hermes,
     llama3_json,
@@ -210,4 +221,5 @@ FORMATS = (
     granite_20b_fc,
     xlam,
     jamba,
+    apriel,
 )

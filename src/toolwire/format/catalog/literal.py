@@ -72,6 +72,16 @@ harmony = Format(
     end=("<|return|>", "<|call|>", "<|start|>"),
 )
 
+# Each call is a message, with the tool's name in its header. An answer's header is empty, and reasoning follows that.
+glm4 = Format(
+    "glm4",
+    (Syntax(JSON, pair("{name}\n")),),
+    reasoning=pair("\n<think>", "</think>"),
+    content=pair("\n"),
+    message=pair("<|assistant|>"),
+    end=("<|user|>", "<|observation|>", "<|endoftext|>"),
+)
+
 solar = Format(
     "solar",
     (
@@ -177,4 +187,5 @@ FORMATS = (
     gemma4,
     functiongemma,
     plamo3,
+    glm4,
 )

@@ -26,7 +26,7 @@ def skip_remains(source: Source, emitter: Emitter, framing: Framing, stops: Lexe
     if not (yield _LIKE_REMAINS):
         return False
     stop = yield Until(stops, Channel(), start + MAX_NOISE)
-    remains = framing.leading_remains(source.slice(start, stop.end if stop.role is roles.EOF else stop.start))
+    remains = framing.leading_remains(source.slice(start, stop.text_end))
     if not framing.holds_own_word(remains) or (stop.role is roles.EOF and source.finish == "length"):
         source.seek(start)
         return False
@@ -61,7 +61,7 @@ def _more_members_follow(source: Source, plan: CallPlan) -> Steps[bool]:
     if not (yield StartsWith(next_member)):
         return False
     stop = yield Until(plan.turn_stops, Channel())
-    source.seek(stop.end if stop.role is roles.EOF else stop.start)
+    source.seek(stop.text_end)
     return True
 
 
@@ -71,7 +71,7 @@ def require_no_more_arguments(source: Source, plan: CallPlan, *, past_closers: b
     while (stop := (yield Until(plan.turn_stops, Channel(), start + MAX_FRAMING))).role is roles.CALL_CLOSE:
         if not past_closers:
             break
-    text = source.slice(start, stop.end if stop.role is roles.EOF else stop.start)
+    text = source.slice(start, stop.text_end)
     body = plan.syntax.body
     if isinstance(body, TaggedBody):
         # No prose touches a call with the quote or the bracket that would end an example of one.

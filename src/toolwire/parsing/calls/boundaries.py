@@ -1,16 +1,11 @@
 """The markers that show that a call is over. A body's reader needs them as much as the section's does."""
 
-from toolwire.format.markers import Marker, stems
+from toolwire.format.markers import stems
 from toolwire.format.openers import call_starts
-from toolwire.format.spec import Format
+from toolwire.format.spec import Format, turn_ends
 from toolwire.format.syntax import Syntax
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer, MarkersByRole
-
-
-def turn_ends(format: Format) -> Marker:
-    """No call goes on past the end of its turn or its message."""
-    return format.end + format.run_on + format.message.close
 
 
 def boundaries(format: Format, syntax: Syntax) -> MarkersByRole:

@@ -4,9 +4,9 @@ from functools import cached_property
 
 from toolwire.format.markers import Marker, is_written, stems, stripped
 from toolwire.format.openers import Variant, Wrapping
-from toolwire.format.spec import Format
+from toolwire.format.spec import Format, turn_ends
 from toolwire.parsing.calls.bodies import body_reader
-from toolwire.parsing.calls.boundaries import after_body, boundaries, turn_ends
+from toolwire.parsing.calls.boundaries import after_body, boundaries
 from toolwire.parsing.calls.rereading import recovery_stops
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.lexer import Lexer, MarkersByRole

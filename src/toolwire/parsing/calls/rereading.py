@@ -3,9 +3,8 @@
 from toolwire.format.ids import native_id
 from toolwire.format.markers import Marker, stems
 from toolwire.format.pieces import TAG
-from toolwire.format.spec import Format
+from toolwire.format.spec import Format, turn_ends
 from toolwire.messages.tools import UNSTATED_PARAMETERS, Tool
-from toolwire.parsing.calls.boundaries import turn_ends
 from toolwire.parsing.emitter import Emitter
 from toolwire.parsing.options import ParserOptions
 from toolwire.parsing.outlet import CallOutlet

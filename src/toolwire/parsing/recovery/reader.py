@@ -127,7 +127,7 @@ class Recovery:
         source = self._source
         start = source.offset
         stop = yield Until(self._stops, Channel(), start + MAX_NOISE)
-        text = source.slice(start, stop.end if stop.role is roles.EOF else stop.start)
+        text = source.slice(start, stop.text_end)
         # A fence that the call did not open is that of an example.
         remains = self._framing.leading_remains(text if is_fenced else text.partition("`")[0])
         source.seek(start + len(remains))

@@ -7,7 +7,7 @@ from typing import NamedTuple, cast
 from toolwire.format.catalog.tagged import COMMON_SYNTAXES
 from toolwire.format.markers import holes, literals, stems, stripped
 from toolwire.format.pieces import SHORTEST_EVIDENCE, TAG, XML_CLOSER, element_stems, pieces_of
-from toolwire.format.spec import Format
+from toolwire.format.spec import Format, turn_ends
 from toolwire.format.syntax import Syntax, TaggedBody
 from toolwire.parsing.limits import MAX_LAYOUT, MAX_LOOKAHEAD
 from toolwire.parsing.recovery.framing import Framing, framing_of
@@ -55,7 +55,7 @@ class TagFinder:
         self.opener_is_one_tag = not TAG.search(" ".join(literals(argument.open[:1])))
         self.opener_is_distinct = len(stems(argument.open)[0]) >= SHORTEST_EVIDENCE
         self.opener_is_any_tag = self.is_borrowed and self.closer_has_key
-        self.turn_ends = stripped(format.end + format.run_on + format.message.close)
+        self.turn_ends = stripped(turn_ends(format))
         self.framing = framing_of(format)
 
         closers = {

@@ -9,7 +9,7 @@ from toolwire.format.markers import Marker, stripped
 from toolwire.parsing.scan.escaping import ESCAPED, escape
 from toolwire.parsing.scan.fast_path import FastPath
 from toolwire.parsing.scan.patterns import SpellingPattern, literal_length
-from toolwire.parsing.scan.roles import MarkerRole
+from toolwire.parsing.scan.roles import EOF, MarkerRole
 
 MarkersByRole = dict[MarkerRole, Marker]
 
@@ -27,6 +27,11 @@ class MarkerMatch:
         self.end = start + len(text)
         self.text = text
         self.holes = holes
+
+    @property
+    def text_end(self) -> int:
+        """Where the text before it ends. What the input left unfinished is no marker, so it counts as text."""
+        return self.end if self.role is EOF else self.start
 
 
 class Lexer:

@@ -70,6 +70,10 @@ class Lookahead:
             return Finding(Judgement.REAL, finding.end)
         return finding
 
+    def fills_message(self, start: MarkerMatch, opener: Opener, *, has_header: bool) -> Steps[Finding]:
+        """Calls that only a name announces are real if their message holds nothing after them."""
+        return self._hold(start.start, self._read_message(start, opener, has_header))
+
     def _hold(self, offset: int, reading: Steps[Finding]) -> Steps[Finding]:
         """Runs a reading within the limit on held text."""
         source = self._source
@@ -111,6 +115,22 @@ class Lookahead:
             start = yield from self._following_marker(in_reasoning)
             if not isinstance(start.role, Opener):
                 return Finding(self._judge_by_following(start, in_reasoning), end)
+            opener = start.role
+
+    def _read_message(self, start: MarkerMatch, opener: Opener, has_header: bool) -> Steps[Finding]:
+        source = self._source
+        while True:
+            section = yield from read_section(source, start.start, opener.plans, self._options, emitter=None)
+            if section.verdict is Verdict.TRUNCATED:
+                return Finding(Judgement.REAL, source.size)
+            if section.verdict is not Verdict.COMPLETE:
+                return Finding(Judgement.TEXT, source.offset)
+            start = yield from self._following_marker(in_reasoning=False)
+            was_cut = start.role is roles.EOF and source.finish == "length"
+            if start.role is roles.REGION_CLOSE or (has_header and was_cut):
+                return Finding(Judgement.REAL, start.start)
+            if not isinstance(start.role, Opener):
+                return Finding(self._judge_by_following(start, in_reasoning=False), start.start)
             opener = start.role
 
     def _following_marker(self, in_reasoning: bool) -> Steps[MarkerMatch]:

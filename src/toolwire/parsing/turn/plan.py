@@ -5,11 +5,11 @@ All parsers of a format share one plan, and each lexer is built when it is first
 
 from functools import cached_property, lru_cache
 
-from toolwire.format.markers import Marker, fill, stem, stems, stripped
+from toolwire.format.headers import blank_header, has_name_headers, reasons_in_messages
+from toolwire.format.markers import Marker, fill, line_phrases, stem, stems, stripped
 from toolwire.format.openers import Wrapping, variants, whole_answers
 from toolwire.format.pieces import TAG
-from toolwire.format.spec import Format
-from toolwire.parsing.calls.boundaries import turn_ends
+from toolwire.format.spec import Format, turn_ends
 from toolwire.parsing.calls.plan import CallPlan
 from toolwire.parsing.calls.rereading import recovery_stops
 from toolwire.parsing.recovery.framing import framing_of
@@ -38,6 +38,7 @@ class RegionLexers:
     def __init__(self, format: Format, openers: list[Opener], stray_tags: Marker, *, past_call: bool) -> None:
         self._format = format
         self._routed = format.routed
+        self._openers = openers
         self._stray_tags = stray_tags
         self._header_openers: MarkersByRole = {opener: (opener.spelling,) for opener in openers}
         self._call_openers: MarkersByRole = {
@@ -62,16 +63,22 @@ class RegionLexers:
     @cached_property
     def content(self) -> Lexer:
         strays = {roles.STRAY_TAG: self._stray_tags}
-        if not self._routed:
+        if self._routed and any(opener.wrapping is Wrapping.BARE for opener in self._openers):
+            strays[roles.STRAY_BODY] = ("{",)
+        if not reasons_in_messages(self._format):
             opener, closer = stripped(self._format.reasoning.open), stripped(self._format.reasoning.close)
             strays[roles.LATE_CLOSER] = closer
             strays[roles.EMPTY_REASONING] = tuple(f"{start}\n{end}" for start in opener[:1] for end in closer[:1])
         return self._prose(self._format.content.close, strays)
 
     @cached_property
-    def resumed_reasoning(self) -> Lexer:
-        """At the very start, where the prompt has opened the reasoning."""
+    def region_openers(self) -> Lexer:
+        """For a place where no call may begin."""
         return self._lexer(self._region_openers)
+
+    @cached_property
+    def content_openers(self) -> Lexer:
+        return self._lexer({roles.CONTENT_OPEN: self._format.content.open})
 
     @cached_property
     def after_reasoning(self) -> Lexer:
@@ -83,6 +90,8 @@ class RegionLexers:
         if self._routed:
             # Inside a message, a header counts only if it cannot be taken for words.
             headers = self._call_openers | self._region_openers
+            if not reasons_in_messages(self._format):
+                del headers[roles.REASONING_OPEN]
             openers = {role: tuple(filter(_starts_with_markup, marker)) for role, marker in headers.items()}
         return self._lexer(self._ends(closer) | openers | self._stray_closers | strays | {roles.FENCE: _FENCES})
 
@@ -102,9 +111,16 @@ class TurnPlan:
     def __init__(self, format: Format) -> None:
         self.format = format
         self.routed = format.routed
+        self.reasons_in_messages = reasons_in_messages(format)
+        self.has_name_headers = has_name_headers(format)
+        self.has_blank_header = self.has_name_headers or bool(blank_header(format))
+        self.reasoning_phrases = line_phrases(format.reasoning.close)
+        self.content_phrases = line_phrases(format.content.close)
         self.framing = framing_of(format)
         # The word that follows the tag in reasoning's opener, if there is one. A model may write that alone.
         self.reasoning_label = "" if self.routed else _label(format.reasoning.open)
+        # Then one may follow another, as a role's name follows a tag.
+        self.has_several_content_openers = not self.routed and len(stripped(format.content.open)) > 1
         self._openers = _openers(format)
         self._lexers: dict[tuple[bool, bool], RegionLexers] = {}
 

@@ -1,4 +1,4 @@
-"""Whether a marker in prose stands inside Markdown code, where it is talk about a marker."""
+"""Whether a marker in prose stands inside Markdown code or a sentence, where it is talk about a marker."""
 
 import re
 
@@ -11,6 +11,10 @@ from toolwire.parsing.scan.source import Source
 _REST_OF_FENCE = {mark: Peek(rf"{mark}{{0,{MAX_LAYOUT}}}[\w+#.-]{{0,32}}") for mark in "`~"}
 _OPENING_BACKTICK = re.compile(r"(?:\A|[\s(\"'*])`\Z")
 _LINE_START = re.compile(r"(?:\A|\n)[ \t>]*(?:[-*+] +|\d+[.)] +)?\Z")  # Also inside a quote or a list's item.
+_INDENTATION = re.compile(r"(?:\A|\n)[ \t]*\Z")
+_LEADS_IN = re.compile(r"""(?:[^\s.!?。！？] +|[("'`“‘：「])\Z""")
+_PUNCTUATION = re.compile(r"""[.,;:)"'`…”’]""")
+_SPACE = Peek(" ?")
 
 
 class Quoting:
@@ -42,6 +46,23 @@ class Quoting:
         if not following:
             return False
         return fenced or (after_word and following in " .,;:)\"'") or (after_backtick and following == "`")
+
+    def may_quote(self, phrase: MarkerMatch) -> Steps[bool]:
+        """Whether a closer that belongs on a line of its own stands in code, or has a sentence round it."""
+        if self._fence:
+            return True
+        before = self._before(phrase, MAX_LAYOUT)
+        space, following = yield _SPACE
+        if _INDENTATION.search(before):
+            return bool(_PUNCTUATION.match(following))
+        return bool(_LEADS_IN.search(before) or _PUNCTUATION.match(following) or (space and following.islower()))
+
+    def has_own_line(self, phrase: MarkerMatch) -> Steps[bool]:
+        """Outside code, that is."""
+        if self._fence or not _INDENTATION.search(self._before(phrase, MAX_LAYOUT)):
+            return False
+        _, following = yield _SPACE
+        return following in ("", "\n", "\r")
 
     def read_fence(self, marks: MarkerMatch) -> Steps[str]:
         """Reads on from three marks to the end of their run, and gives the whole run."""

@@ -5,16 +5,17 @@ from toolwire.parsing.limits import MAX_HELD, MAX_LAYOUT
 from toolwire.parsing.scan import roles
 from toolwire.parsing.scan.channels import Channel
 from toolwire.parsing.scan.lexer import Lexer
+from toolwire.parsing.scan.roles import MarkerRole
 from toolwire.parsing.scan.scanners import Expect, Skip, Steps, Until
 from toolwire.parsing.scan.source import Source
 from toolwire.parsing.turn.plan import TurnPlan
 
 
-def skip_twin_opener(source: Source, openers: Lexer) -> Steps[None]:
+def skip_twin_opener(source: Source, openers: Lexer, role: MarkerRole = roles.REASONING_OPEN) -> Steps[None]:
     """An opener right after its twin is layout."""
     start = source.offset
     twin = yield Expect(openers, start + MAX_LAYOUT)
-    if twin.role is not roles.REASONING_OPEN:
+    if twin.role is not role:
         source.seek(start)
 
 

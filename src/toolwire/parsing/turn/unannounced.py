@@ -92,7 +92,7 @@ class UnannouncedCalls:
         if stop.role is roles.EOF and source.finish == "length":
             self._emitter.report_cut(source.slice(start, source.size), start)
             return Found.CUT
-        end = stop.end if stop.role is roles.EOF else stop.start
+        end = stop.text_end
         source.seek(end)
         raw = source.slice(start, end)
         self._emitter.give_back(raw, start)
