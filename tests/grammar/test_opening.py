@@ -20,6 +20,10 @@ def test_the_rest_of_a_call_completes_the_forced_opening(name, choice):
     prompts = ["", *(["<|user|>Hi\n" + format.reasoning.open[0]] if format.reasoning.open else [])]
     for prompt in prompts:
         opening = forced_opening(format, TOOLS, choice, prompt)
+        if name == "glm4" and choice == "required":
+            # Its calls start with the name, which is the model's to choose.
+            assert opening == ("</think><|assistant|>" if prompt else "")
+            continue
         assert opening.strip()
         assert ("weather" in opening) == (choice == "weather")
         turn = parse(opening + whole[_shared_end(opening, whole) :], format, TOOLS, prompt=prompt)

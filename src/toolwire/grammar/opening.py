@@ -30,10 +30,10 @@ def forced_opening(
     if not allowed:
         raise InputError(NO_TOOL_TO_CALL)
     name = allowed[0].name if len(allowed) == 1 else None
-    return _closing(format, state_after(format, prompt)) + call_opening(format, CallSite(name))
+    return closing(format, state_after(format, prompt)) + call_opening(format, CallSite(name))
 
 
-def _closing(format: Format, state: PromptState) -> str:
+def closing(format: Format, state: PromptState) -> str:
     """What leads from the part that the prompt left open to where a call may begin."""
     match state:
         case PromptState.REASONING:
@@ -42,12 +42,19 @@ def _closing(format: Format, state: PromptState) -> str:
             closer = present(format.content.close) or format.message.close
         case _:
             return ""
-    text = fill(closer)
-    if closer and format.routed:
-        if exact_stems(closer) != exact_stems(format.message.close):
-            text += fill(format.message.close)
-        text += fill(format.message.open)
-    return text
+    return fill(closer) + _to_next_message(format, closer)
+
+
+def after_reasoning(format: Format) -> str:
+    """What leads from the reasoning's closer to where the next part may begin."""
+    return _to_next_message(format, format.reasoning.close)
+
+
+def _to_next_message(format: Format, closer: Marker) -> str:
+    if not closer or not format.routed:
+        return ""
+    closes_message = exact_stems(closer) == exact_stems(format.message.close)
+    return ("" if closes_message else fill(format.message.close)) + fill(format.message.open)
 
 
 def call_opening(format: Format, site: CallSite) -> str:

@@ -107,6 +107,7 @@ class Repeat:
     item: "Node"
     least: int = 0
     most: int | None = None
+    is_soft: bool = False  # `most` only keeps a small model from running on, so a backend may drop it.
 
     @property
     def suffix(self) -> str:

@@ -6,7 +6,7 @@ A backend prints the tree, and says which shapes its own JSON Schema compiler ma
     lark             llguidance
     automaton        free text as states, for a backend that cannot say "any text but these"
     gbnf             llama.cpp
-    structural_tag   xgrammar, with GBNF inside
+    structural_tag   xgrammar, with its own GBNF inside
 """
 
 from collections.abc import Callable, Mapping
@@ -25,6 +25,6 @@ class GrammarBackend(NamedTuple):
 
 BACKENDS = {
     "lark": GrammarBackend(lark.print_lark, lark.compiles, needs_token_ids=True),
-    "xgrammar": GrammarBackend(lambda root, _: structural_tag.print_structural_tag(root), structural_tag.compiles),
+    "xgrammar": GrammarBackend(lambda root, _: structural_tag.print_structural_tag(root), gbnf.compiles),
     "gbnf": GrammarBackend(lambda root, _: gbnf.print_gbnf(root), gbnf.compiles),
 }

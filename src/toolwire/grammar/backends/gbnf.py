@@ -60,7 +60,7 @@ class GbnfPrinter:
         if type(node) is str:
             printed = gbnf_literal(node)
         elif type(node) is Concat:
-            printed = " ".join([self._printed.get(item) or self._expression(item) for item in node.items])
+            printed = self._concat(node)
         elif type(node) is Either:
             printed = self._name(" | ".join(map(self._expression, node.options)))
         elif type(node) is Repeat:
@@ -80,6 +80,9 @@ class GbnfPrinter:
             printed = str(node)
         self._printed[node] = printed
         return printed
+
+    def _concat(self, node: Concat) -> str:
+        return " ".join([self._printed.get(item) or self._expression(item) for item in node.items])
 
     def _repeat(self, node: Repeat) -> str:
         if type(node.item) is CharClass:

@@ -31,7 +31,10 @@ from toolwire.grammar.tree import (
 
 _JSON_OPTIONS = {"whitespace_pattern": f"{BLANK}{{1,{LONGEST_INDENT}}}", "json_allow_general_unicode_escapes": True}
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_ANYTHING = "/(?s:.*)/"
+_ANY_TEXT = "/(?s:.*)/"
+# Only after any bytes does llguidance see at once that an excluded string has ruled a text out. After any text, it
+# tries each length that is left, and gives up at a few dozen.
+_ANY_BYTES = r"(~/[^\s\S]/)"
 _HOLDS_TOKEN = ""  # In place of a terminal, for a node that cannot be one.
 
 
@@ -165,7 +168,7 @@ def _free_text(text: FreeText) -> str:
     if not text.excludes:
         return allowed
     excluded = " | ".join(map(_lark_literal, text.excludes))
-    return f"{allowed} & ~({_ANYTHING} ({excluded}) {_ANYTHING})"
+    return f"{allowed} & ~({_ANY_TEXT} ({excluded}) {_ANY_BYTES})"
 
 
 def _has_unforeseen_end(run: list[Node]) -> bool:

@@ -11,7 +11,7 @@ from toolwire.grammar.rewind import CallSite
 from toolwire.grammar.rules.bodies import body_rules
 from toolwire.grammar.rules.json_values import Compiles
 from toolwire.grammar.rules.literals import COMMA
-from toolwire.grammar.rules.markers import marker_lexeme, next_message, offered, one_spelling, spaced
+from toolwire.grammar.rules.markers import before_call, marker_lexeme, next_message, offered, one_spelling, spaced
 from toolwire.grammar.schema.definitions import ShapePool, SimplifiedSchema
 from toolwire.grammar.tree import EMPTY, GAP, INDENT, Node, concat, either, lexeme, optional, repeat
 
@@ -52,7 +52,7 @@ class CallRules:
         if syntax.array:
             return COMMA
         if self._format.routed and not syntax.section.open:  # Each call is a message of its own.
-            return concat(next_message(self._format, syntax.call.close), GAP)
+            return concat(next_message(self._format, syntax.call.close), before_call(self._format))
         separator = spaced(marker_lexeme(present(syntax.separator)))
         return concat(separator if is_written(syntax.separator) else optional(separator), GAP)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from toolwire.format.headers import has_name_headers
 from toolwire.format.markers import Marker, exact_stems, holes, split_holes, split_layout
 from toolwire.format.spec import Format
 from toolwire.grammar.tree import (
@@ -70,6 +71,11 @@ def one_spelling(spelling: str, values: Mapping[str, Node]) -> Node:
 def spaced(*items: Node) -> Node:
     """The items, each after a little optional whitespace."""
     return concat(*[part for item in items if item for part in (GAP, item)])
+
+
+def before_call(format: Format) -> Node:
+    """The layout before a turn's calls. Where their header is a name, a line break would make them an answer."""
+    return EMPTY if has_name_headers(format) else GAP
 
 
 def next_message(format: Format, closed_by: Marker) -> Node:

@@ -19,6 +19,7 @@ from toolwire.grammar.tree import (
     CharClass,
     FreeText,
     Node,
+    Repeat,
     char_range,
     concat,
     either,
@@ -155,7 +156,7 @@ def _word_other_than(words: Iterable[str], first: CharClass, later: CharClass, s
         rests.setdefault(word[:1], []).append(word[1:])
     options = []
     if (unused := first - one_of("".join(rests))).ranges:
-        options.append(concat(unused, repeat(later, 0, _LONGEST_KEY_TAIL)))
+        options.append(concat(unused, Repeat(later, 0, _LONGEST_KEY_TAIL, is_soft=later != _BARE_KEY_CHAR)))
     if shared < _LONGEST_SHARED_PREFIX:
         for head, tails in rests.items():
             if head and head in first:

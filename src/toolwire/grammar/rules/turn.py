@@ -6,10 +6,11 @@ into a call, and only a trigger shows where the one ends and the other begins.
 
 from typing import NamedTuple
 
+from toolwire.format.headers import blank_header, reasons_in_messages
 from toolwire.format.markers import Marker, exact_stems, is_present, present
 from toolwire.format.spec import Format
 from toolwire.format.state import PromptState
-from toolwire.grammar.rules.markers import marker_lexeme, next_message, spaced
+from toolwire.grammar.rules.markers import before_call, marker_lexeme, next_message, spaced
 from toolwire.grammar.tree import EMPTY, GAP, FreeText, Node, TextUntil, concat, either, lexeme, optional
 
 
@@ -25,6 +26,9 @@ class TurnRules:
     def __init__(self, format: Format, state: PromptState, triggers: Marker, options: TurnOptions) -> None:
         self._format = format
         self._routed = format.routed
+        # Where an answer's header is only a line break, nothing else tells its first word from a call's name.
+        self._blank_header = blank_header(format)
+        self._before_call = before_call(format)
         self._state = state
         self._triggers = triggers
         self._options = options
@@ -45,7 +49,7 @@ class TurnRules:
 
     def rest_of_turn(self) -> Node:
         """From a place where calls begin, whatever came before it."""
-        return concat(GAP, self._options.calls, self._tail)
+        return concat(self._before_call, self._options.calls, self._tail)
 
     # Reasoning
 
@@ -69,11 +73,16 @@ class TurnRules:
 
     def _closed_reasoning(self) -> Node:
         closed = lexeme(self._reasoning_text(), self._reasoning_closer())
-        return concat(closed, next_message(self._format, self._format.reasoning.close))
+        onward = next_message(self._format, self._format.reasoning.close)
+        if self._routed and not reasons_in_messages(self._format):
+            onward = optional(marker_lexeme(self._format.message.open))  # The answer may go on in the same message.
+        return concat(closed, onward)
 
     def _reasoning_text(self) -> FreeText:
-        if self._routed:
+        if reasons_in_messages(self._format):
             return self._content_text
+        if self._routed:
+            return FreeText(self._reasoning_ends())
         # A call in reasoning is a draft if anything follows it. Where no call may be made, that is not certain.
         if self._options.free_text and not self._options.calls:
             return FreeText(self._reasoning_ends() + self._triggers)
@@ -98,7 +107,7 @@ class TurnRules:
         calls, answer, _ = self._options
         replies = []
         if calls:
-            replies.append(concat(self._empty_content(), GAP, calls, self._tail))
+            replies.append(concat(self._empty_content(), self._before_call, calls, self._tail))
         if answer:
             replies.append(self._content(GAP, answer, optional(spaced(self._content_closer)), self._tail))
         return either(replies)
@@ -112,17 +121,17 @@ class TurnRules:
         return empty if must_close_message else optional(empty)
 
     def _free_reply(self) -> Node:
-        text = self._content_text
+        text = concat(self._blank_header, self._content_text)
         calls = self._options.calls
         endings = [lexeme(text, self._end)]
         if self._content_closer:
-            then_calls = optional(concat(self._after_content, GAP, calls)) if calls else EMPTY
+            then_calls = optional(concat(self._after_content, self._before_call, calls)) if calls else EMPTY
             endings.append(concat(lexeme(text, self._content_closer), then_calls, self._tail))
         if calls and not self._routed:
-            endings.append(concat(TextUntil(text, calls), self._tail))
+            endings.append(concat(TextUntil(self._content_text, calls), self._tail))
         reply = self._content(either(endings))
         if calls and self._routed and self._state is not PromptState.CONTENT:
-            return either([reply, concat(GAP, calls, self._tail)])  # The first message may be a call.
+            return either([reply, concat(self._before_call, calls, self._tail)])  # The first message may be a call.
         return reply
 
     def _content(self, *inside: Node) -> Node:
@@ -137,13 +146,13 @@ class TurnRules:
         format = self._format
         regions = (format.reasoning.open, format.reasoning.close, format.content.open, format.content.close)
         markers = (*exact_stems(*regions, format.preamble, format.run_on), *self._triggers)
-        if self._routed:  # Inside a message, a header that could be taken for words is words.
+        if self._routed and not self._blank_header:  # Inside a message, a header that is like words is words.
             markers = tuple(text for text in markers if not text[0].isalnum())
         return tuple(dict.fromkeys(self._message_ends + markers))
 
     def _leading(self, marker: Node) -> Node:
         """Where free text could start too, the whitespace before a marker has to be in one lexeme with it."""
-        if self._options.free_text and not self._routed:
+        if self._options.free_text and not reasons_in_messages(self._format):
             return lexeme(GAP, marker)
         return concat(GAP, marker)
 

@@ -47,7 +47,7 @@ class TagRules(ABC):
         self._layout = body.value_layout
         self._optional_layout_after = optional(self._layout.after)
         self._states_type = "type" in holes(body.argument.open[0])
-        self._closer_repeats_key = "key" in holes(body.argument.close[0])
+        self._closer_repeats_key = body.closer_repeats_key
         # The parser takes what would follow a closer, or a piece of a marker, for the remains of a slip.
         remains = (body.argument.open, call.close[:1], body.verbatim.open, body.verbatim.close, pieces_of(body))
         self._followers = self._ending_followers(exact_stems(*remains))
