@@ -43,6 +43,8 @@ def accepted(path, messages, tools=None, *, showing):
 @every_template
 def test_render_equals_apply_chat_template(path):
     model = real_model(path)
+    if model.format.name == "harmony" or "tools_ts_str" in path.read_text(encoding="utf-8"):
+        pytest.skip("its vendor's own code gives another prompt, which tests/model/template compares with ours")
     id = "functions.get_weather:0" if model.format.name == "kimi_k2" else "abcDEF123"
     function = {"name": "get_weather", "arguments": {"city": "Zürich", "days": 3}}
     turn = says("assistant", "", tool_calls=[{"id": id, "type": "function", "function": function}])

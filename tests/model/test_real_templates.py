@@ -43,6 +43,7 @@ TRL_FORMATS = {
     "muse": "muse",
     "nemotron_3": "qwen3_xml",
     "olmo3_instruct": "olmo3",
+    "olmo3_think": "olmo3",
     "qwen2_5": "hermes",
     "qwen2_5_vl": None,
     "qwen3": "hermes",
@@ -176,7 +177,7 @@ def test_losses_are_listed():
     def losses(name):
         return [loss.partition(":")[0] for loss in real_model(trl_template(name)).detection.losses]
 
-    assert "a second call" in losses("gptoss")
+    assert losses("gptoss") == []
     assert "a second call" in losses("llama3_1")
     assert losses("glm5") == ["a value's type"]
     assert losses("qwen3") == []

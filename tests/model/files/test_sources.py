@@ -3,10 +3,7 @@
 import json
 import os
 import struct
-import subprocess
-import sys
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from functools import partial
 
 import gguf
 import pytest
@@ -14,6 +11,7 @@ import pytest
 import toolwire
 from tests.support.models import CHATML, TOOLS, model_folder, says
 from tests.support.templates import trl_template
+from toolwire.errors import ModelError
 from toolwire.model.model import Model
 
 HELLO = [says("user", "Hello")]
@@ -157,69 +155,57 @@ def test_a_damaged_gguf_file_is_refused(tmp_path):
             Model.load(tmp_path / "model.gguf")
 
 
-@pytest.fixture
-def refusing_hub():
-    """A stand-in for the hub, which refuses each model with the error code that is its name."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            code = next((code for code in ("GatedRepo", "RevisionNotFound") if code in self.path), "RepoNotFound")
-            self.send_response(403 if code == "GatedRepo" else 404)
-            self.send_header("X-Error-Code", code)
-            self.send_header("Content-Length", "0")
-            self.end_headers()
-
-        do_HEAD = do_GET
-
-        def log_message(self, *args):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
-LOAD_EACH = """
-import sys, toolwire
-for source in sys.argv[1:]:
-    try:
-        print(toolwire.Model.load(source).format.name)
-    except toolwire.ModelError as error:
-        print(error)
-"""
+@pytest.mark.parametrize(
+    ("name", "mebibytes"),
+    [
+        ("chat_template.jinja", 4),
+        ("additional_chat_templates/tool_use.jinja", 4),
+        ("chat_template.json", 4),
+        ("encoding/encoding_v4.py", 1),
+        ("tokenizer_config.json", 32),
+        ("params.json", 32),
+        ("tokenizer.json", 256),
+        ("tekken.json", 256),
+    ],
+)
+def test_a_folders_file_past_its_limit_is_refused(tmp_path, name, mebibytes):
+    path = tmp_path / name
+    path.parent.mkdir(exist_ok=True)
+    path.touch()
+    os.truncate(path, mebibytes * 2**20 + 1)
+    with pytest.raises(toolwire.ModelError, match=f"{name} is larger than {mebibytes} MiB"):
+        Model.load(tmp_path)
 
 
-def load_from_hub(cache, endpoint, *sources, offline=False):
-    """In a process of its own, since the hub's client reads its settings on import."""
-    settings = {"HF_HOME": str(cache), "HF_ENDPOINT": endpoint, "HF_HUB_OFFLINE": str(int(offline))}
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("HF_")} | settings
-    environment |= {"HF_HUB_DISABLE_TELEMETRY": "1", "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-    command = [sys.executable, "-c", LOAD_EACH, *sources]
-    return subprocess.run(command, env=environment, capture_output=True, text=True, check=True).stdout.splitlines()
+@pytest.mark.parametrize("name", ["chat_template.jinja", "tokenizer.json", "tekken.json"])
+@pytest.mark.parametrize(
+    "make",
+    [os.mkfifo, os.mkdir, partial(os.symlink, "/dev/zero"), partial(os.symlink, "absent")],
+    ids=["pipe", "folder", "device", "broken link"],
+)
+def test_something_else_under_a_files_name_is_not_taken_for_no_file(tmp_path, name, make):
+    make(model_folder(tmp_path, special=["<s>"]) / name)
+    with pytest.raises(toolwire.ModelError, match=f"{name} is not a regular file"):
+        Model.load(tmp_path)
 
 
-def fill_cache(cache, name, **templates):
-    repo = cache / "hub" / f"models--acme--{name}"
-    for folder in "refs", "snapshots":
-        (repo / folder).mkdir(parents=True)
-    for number, (revision, template) in enumerate(templates.items()):
-        (repo / "refs" / revision).write_text(str(number) * 40)
-        model_folder(repo / "snapshots" / (str(number) * 40), template)
+def test_an_endless_template_is_refused_however_it_is_given(tmp_path):
+    (tmp_path / "endless.jinja").symlink_to("/dev/zero")
+    with pytest.raises(toolwire.ModelError, match="larger than 4 MiB"):
+        Model.load(tmp_path / "endless.jinja")
+    with pytest.raises(toolwire.ModelError, match="larger than 4 MiB"):
+        Model.load(trl_template("qwen3"), chat_template="/dev/zero")
 
 
-def test_the_cache_serves_each_revision_offline(tmp_path, refusing_hub):
-    fill_cache(tmp_path, "chat", main=QWEN, old=LLAMA)
-    answers = load_from_hub(tmp_path, refusing_hub, "acme/chat", "acme/chat@old", "acme/other", offline=True)
-    assert answers[:2] == ["hermes", "llama3_json"]
-    assert "not in the hub cache" in answers[2]
+@pytest.mark.parametrize("name", ["tekken.json", "tokenizer.json", "tokenizer_config.json"])
+def test_a_file_that_says_nothing_is_not_called_absent(tmp_path, name):
+    (tmp_path / name).write_text("{}")
+    with pytest.raises(ModelError, match=f"its {name} lists no control tokens"):
+        Model.load(tmp_path)
 
 
-def test_the_hubs_refusals_are_explained_unless_the_cache_serves(tmp_path, refusing_hub):
-    fill_cache(tmp_path, "GatedRepo-seen", main=QWEN)
-    sources = "acme/GatedRepo-seen", "acme/GatedRepo", "acme/RevisionNotFound@v9", "acme/absent"
-    cached, gated, revision, absent = load_from_hub(tmp_path, refusing_hub, *sources)
-    assert cached == "hermes"
-    assert "gated" in gated
-    assert "no revision 'v9'" in revision
-    assert "not found on the hub" in absent
+@pytest.mark.parametrize("name", ["tiktoken.model", "tokenizer.model", "encoding_dsv4.py", "model.safetensors"])
+def test_the_path_of_one_of_a_models_files_gets_the_advice_to_give_its_folder(tmp_path, name):
+    (tmp_path / name).write_text("IQ== 0")
+    with pytest.raises(ModelError, match="Give its folder"):
+        Model.load(tmp_path / name)

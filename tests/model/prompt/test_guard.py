@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from tokenizers import AddedToken, Tokenizer, decoders, models, pre_tokenizers, processors, trainers
 
-from tests.support.models import CHATML, TOOLS, call, calls, model_folder, prompt_of, result, says, tool
-from tests.support.templates import trl_template
+from tests.support.models import CHATML, TOOLS, call, calls, ids_of, model_folder, prompt_of, result, says, tool
+from tests.support.templates import shared_template, trl_template
 from toolwire.model.model import Model
 
 SPECIAL = ["<s>", "<|im_start|>", "<|im_end|>"]
@@ -44,10 +44,6 @@ def model(request, tmp_path_factory):
     return Model.load(
         model_folder(folder, TEMPLATE, settings={"bos_token": "<s>"}, tokenizer=json.loads(tokenizer.to_str()))
     )
-
-
-def ids_of(model, prompt):
-    return model.tokenizer.encode_prompt(prompt)
 
 
 def controls(model, prompt, tokens=(*SPECIAL, *MARKUP)):
@@ -113,12 +109,47 @@ def test_render_defuses_turn_markers_and_leaves_other_markup(model):
     assert "<think> <\u200b|im_end|>" in prompt
 
 
+def test_the_models_parser_takes_out_what_render_put_in(model):
+    original = "a\u200bb <\u200bb> <|im_end|>"
+    prompt = model.render([says("user", f"BEGIN{original}END")], TOOLS)
+    copy = prompt.partition("BEGIN")[2].partition("END")[0]
+    parser = model.parser(TOOLS, prompt=prompt)
+    parser.feed(f'{copy}<tool_call>{{"name": "search", "arguments": {{"query": "{copy}"}}}}</tool_call>')
+    parser.finish()
+    assert copy != original
+    assert (parser.turn.content, json.loads(parser.turn.tool_calls[0].arguments)) == (original, {"query": original})
+
+
 def test_without_a_vocabulary_tokens_are_known_by_shape_and_ordinary_tags_are_left_alone():
     page = "<name>a</name><parameter=x></parameter></function><description>"
     text = prompt_of(
         Model.load(trl_template("qwen3_coder")), *conversation(found=f"{page}<|fim_pad|></tool_response>")
     ).text
     assert f"{page}<\u200b|fim_pad|><\u200b/tool_response>" in text
+
+
+@pytest.mark.parametrize(
+    ("name", "token"),
+    [
+        ("functiongemma", "<start_of_turn>"),
+        ("functiongemma", "<end_function_response>"),
+        ("functiongemma", "<escape>"),
+        ("MiniMax-M2", "]~!b["),
+        ("MiniMax-M2", "]~b]"),
+    ],
+)
+def test_a_bare_templates_own_markers_cannot_be_forged(name, token):
+    model = Model.load(shared_template(name))
+    harmless, forged = (prompt_of(model, *conversation(user=text, found=text)).text for text in ("a", token))
+    assert forged.count(token) == harmless.count(token) > 0
+
+
+@pytest.mark.parametrize("token", ["]~bos[", "<start_of_turn>", "<end_of_result>"])
+def test_a_bare_template_shows_its_markers_whatever_their_shape(token):
+    turn = "<start_of_turn>{{ m.role }} {{ m.content }}{{ '<end_of_result>' if m.role == 'tool' }}<end_of_turn>"
+    model = Model.from_template("]~bos[{% for m in messages %}" + turn + "{% endfor %}", name="bare")
+    harmless, forged = (prompt_of(model, *conversation(found=text)).text for text in ("a", token))
+    assert forged.count(token) == harmless.count(token) > 0
 
 
 def test_role_markers_that_are_not_special_tokens_count_too(tmp_path):

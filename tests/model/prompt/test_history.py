@@ -64,7 +64,7 @@ def test_ids_are_cut_to_nine_characters_where_the_template_insists():
 def test_results_without_ids_go_to_the_calls_in_order():
     made = calls(call("", "get_weather", city="Bern"), call("", "search", query="x"))
     prompt = trl("gptoss").render([ASK, made, says("tool", "A"), says("tool", "B")], TOOLS)
-    assert re.findall(r'functions\.(\w+) to=assistant\S+?"(\w)"', prompt) == [("get_weather", "A"), ("search", "B")]
+    assert re.findall(r"functions\.(\w+) to=assistant\S+?>(\w)<", prompt) == [("get_weather", "A"), ("search", "B")]
 
 
 @pytest.mark.parametrize(
@@ -183,8 +183,8 @@ def test_a_callers_mistake_is_named(messages, cause):
 
 
 def test_the_templates_own_complaint_is_passed_on():
-    with pytest.raises(toolwire.InputError, match="No user query"):
-        trl("qwen3_6").render([says("system", "Rules")])
+    with pytest.raises(toolwire.InputError, match="Unexpected reasoning effort"):
+        trl("qwen3_8").render([says("user", "Hi")], options={"reasoning_effort": "some"})
 
 
 def test_an_sdks_message_is_taken_and_nothing_given_is_changed():
@@ -240,7 +240,7 @@ def test_reasoning_reaches_a_key_that_only_this_template_has(key):
 
 def test_reasoning_goes_into_the_content_where_the_template_only_ever_opens_it():
     turn = calls(call("1", "search", query="x"), reasoning_content="Pondering")
-    assert "<think>\nPondering\n</think>" in trl("olmo3_think").render([ASK, turn, result("1", "Found")], TOOLS)
+    assert "<think>Pondering</think>" in trl("olmo3_think").render([ASK, turn, result("1", "Found")], TOOLS)
 
 
 def test_leading_system_messages_stay_apart_where_the_template_takes_them():

@@ -1,5 +1,7 @@
 """A template is a stranger's program."""
 
+import gc
+import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from itertools import product
@@ -97,6 +99,7 @@ HUGE = [
     repeat("1", "(n.v, n.v)", "{{ {}.keys() - [n.v] }}", times=80),
     BIG + repeat("[big ~ 'a']", "n.v + n.v", "{{ big ~ 'b' in n.v }}", times=16),
     "{{ lipsum(10**9) }}",
+    "{% for a in range(99999) %}{% for b in range(99999) %}" + "{{ a }}" * 500 + "{% endfor %}{% endfor %}",
     "{{ ('f' * 500000)|int(base=16) }}",
 ]
 INTERNALS = [
@@ -254,3 +257,20 @@ def test_a_syntax_error_names_its_line():
 def test_a_template_cannot_reach_the_trace_of_its_input():
     with pytest.raises(toolwire.ModelError, match="internals"):
         Template("{{ text._runs }}", {}).render({"text": trace("a", Origin(Field.CONTENT))})
+
+
+def test_one_long_pause_for_the_collector_is_not_held_against_a_template(monkeypatch):
+    def pause():
+        gc.collect()
+        end = time.thread_time() + 0.1
+        while time.thread_time() < end:
+            pass
+        return "."
+
+    def render(pauses):
+        return Template("{% for _ in range(n) %}{{ pause() }}{% endfor %}", {}).render({"n": pauses, "pause": pause})
+
+    monkeypatch.setattr(budget, "BASE_SECONDS", 0.05)
+    assert render(1) == "."
+    with pytest.raises(toolwire.ModelError, match="too long"):
+        render(3)

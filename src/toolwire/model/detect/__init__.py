@@ -8,5 +8,7 @@ into the turn that went in.
     roundtrip      whether a format parses the probes back, and what is lost
     derivation/    a new format read from the renders, for a template that the catalog does not know
     ranking        for a template that prints no calls: the format whose markers it and the vocabulary show
+    reasoning      markers of reasoning that the template names, but never prints
+    own_spelling   of the spellings that a format reads alike, the one that the template writes
     detection      these in order, with the evidence
 """

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from toolwire.format.spec import Format
@@ -12,7 +12,7 @@ from toolwire.json_text import Json
 from toolwire.messages.data import copy_data
 from toolwire.messages.message import Message, Role
 from toolwire.messages.parts import Content, Part, PastCall, Reasoning
-from toolwire.model.detect.splitting import shared_start
+from toolwire.model.detect.splitting import end_of_shared_start, without_stray_whitespace
 from toolwire.model.prompt.calls import with_ids
 from toolwire.model.prompt.roles import with_fitting_roles
 from toolwire.model.template.renderer import EndlessRecursion, ProbeBudget, Renderer
@@ -68,6 +68,10 @@ class Probe:
 class Sample:
     prompt: str  # Up to where the model starts to write.
     text: str  # From there to the end of the render, with the terminator.
+    generation_prompt: str  # What the model is really given. It may go on where history does not.
+
+    def tidied(self) -> "Sample":
+        return replace(self, text=without_stray_whitespace(self.text))
 
 
 def _schema(value: Any) -> Json:
@@ -95,11 +99,13 @@ class Prober:
         self.source = renderer.source
         self.eos_token = eos_token
         self.renders_calls = renderer.capabilities.calls
+        self.renders_reasoning = renderer.capabilities.reasoning
         self.shows_tools = renderer.capabilities.tools
         self._renderer = renderer
         self._budget = budget
         self._special = [token for token in special if token in self.source]
         self._renders: dict[str, str | None] = {}
+        self._samples: dict[str, Sample | None] = {}
 
     def render(
         self,
@@ -122,7 +128,10 @@ class Prober:
         return self._renders[key]
 
     def sample(self, probe: Probe) -> Sample | None:
-        return self._sample(probe, [])
+        key = repr(probe)
+        if key not in self._samples:
+            self._samples[key] = self._sample(probe, [])
+        return self._samples[key]
 
     def continued(self, probe: Probe) -> str | None:
         """The turn's text when another message follows, up to that message's content."""
@@ -173,5 +182,5 @@ class Prober:
             return None
         # The generation prompt is not always a prefix of the turn.
         cut = whole.index(ASK) + len(ASK)
-        cut += len(shared_start(whole[cut:], prompt.partition(ASK)[2]))
-        return Sample(whole[:cut], whole[cut:])
+        cut += end_of_shared_start(whole[cut:], prompt.partition(ASK)[2])
+        return Sample(whole[:cut], whole[cut:], prompt)

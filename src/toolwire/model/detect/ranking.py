@@ -11,6 +11,8 @@ from toolwire.format.spec import Format
 from toolwire.format.tokens import call_markers, is_markup, sure_tokens, token_like
 from toolwire.model.files.model_files import AddedToken, ModelFiles
 
+_OF_A_RESULT = re.compile("tool|function", re.IGNORECASE)
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -58,12 +60,13 @@ def _call_text(format: Format) -> str:
 
 
 def _tags(format: Format) -> set[str]:
-    return {*token_like(_call_text(format)), *format.run_on}
+    """Those of its calls and its results. Any family may have the same markers for the other roles."""
+    return {*token_like(_call_text(format)), *filter(_OF_A_RESULT.search, format.run_on)}
 
 
 def _candidate(format: Format, users: Counter[str], template_text: str, tokens: list[str]) -> _Candidate | None:
     calls = _call_text(format)
-    # Another role's opener is evidence only if no other format has it.
+    # A result's opener is evidence only if no other format has it.
     in_template = sorted(tag for tag in _tags(format) if tag in template_text and (tag in calls or users[tag] == 1))
     in_vocabulary = [token for token in tokens if token in calls]
     return _Candidate(format, in_template, in_vocabulary) if in_template or in_vocabulary else None

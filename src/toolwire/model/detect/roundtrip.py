@@ -1,11 +1,13 @@
 """Whether a format parses back what a template renders."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from toolwire.format.ids import native_id
 from toolwire.format.spec import Format
+from toolwire.format.state import reasoning_is_open
 from toolwire.format.tokens import inner_text
 from toolwire.model.detect.probes import Probe, ProbeCall, Prober, Sample
 from toolwire.parsing.parser import parse
@@ -47,27 +49,81 @@ class Fit:
     misread: list[str] = field(default_factory=list)  # What it renders and the format reads wrongly.
 
 
-def round_trip(prober: Prober, format: Format, probes: Mapping[str, Probe] = PROBES) -> Fit:
-    fit = Fit()
-    ends = [end for end in (*format.end, *prober.terminators(format)) if end not in inner_text(format)]
-    format = replace(format, end=tuple(dict.fromkeys((*format.end, *prober.stop_markers(format)))))
+class _Rendered(NamedTuple):
+    subject: str
+    probe: Probe
+    sample: Sample | None  # None if the template refuses the probe.
+
+
+def round_trip(prober: Prober, format: Format, probes: Mapping[str, Probe] = PROBES, *, tidy: bool = False) -> Fit:
+    """`tidy` takes stray whitespace out of the renders."""
+    renders = _renders(prober, format, probes)
+    if tidy:
+        renders = (each._replace(sample=each.sample and each.sample.tidied()) for each in renders)
+    return _total(_fits(prober, format, renders))
+
+
+def flawless_round_trip(prober: Prober, format: Format) -> Fit:
+    """The first turn that is misread ends it, and then the fit is not `ok`."""
+    fits = []
+    for fit in _fits(prober, format, _renders(prober, format, PROBES)):
+        if fit.misread:
+            return fit
+        fits.append(fit)
+    return _total(fits)
+
+
+def tidied_round_trip(prober: Prober, format: Format) -> Fit:
+    return round_trip(prober, format, tidy=True)
+
+
+def _renders(prober: Prober, format: Format, probes: Mapping[str, Probe]) -> Iterator[_Rendered]:
     for subject, probe in probes.items():
         if format.name_in_id:
             calls = (replace(call, id=native_id(format, call.name, n)) for n, call in enumerate(probe.calls))
             probe = replace(probe, calls=tuple(calls))
-        sample = prober.sample(probe)
-        shown = _shown(probe, sample.text if sample else "", ends)
-        if sample is None or not (shown.calls or shown.content):
-            fit.losses.append(f"{subject}: the template does not render it")
-        elif _reads(format, sample, shown, repair=False):
-            fit.ok = fit.ok or any(call.arguments for call in shown.calls)
-            if shown != probe:
-                fit.losses.append(f"{subject}: the template does not render it")
-        elif subject in VALUES or _template_at_fault(format, sample, shown):
-            fit.losses.append(f"{subject}: the template does not render it exactly")
-        else:
-            fit.misread.append(subject)
-    return fit
+        yield _Rendered(subject, probe, prober.sample(probe))
+
+
+def _fits(prober: Prober, format: Format, renders: Iterable[_Rendered]) -> Iterator[Fit]:
+    ends = [end for end in (*format.end, *prober.terminators(format)) if end not in inner_text(format)]
+    format = replace(format, end=tuple(dict.fromkeys((*format.end, *prober.stop_markers(format)))))
+    return (_fit(format, rendered, ends) for rendered in renders)
+
+
+def _fit(format: Format, rendered: _Rendered, ends: list[str]) -> Fit:
+    subject, probe, sample = rendered
+    unrendered = [f"{subject}: the template does not render it"]
+    shown = _shown(probe, sample.text if sample else "", ends)
+    if sample is None or not (shown.calls or shown.content):
+        return Fit(losses=unrendered)
+    if not _reads(format, sample, shown, repair=False):
+        if subject in VALUES or _template_at_fault(format, sample, shown):
+            return Fit(losses=[f"{subject}: the template does not render it exactly"])
+        return Fit(misread=[subject])
+    ok = any(call.arguments for call in shown.calls)
+    if shown == probe or _reads_later_calls(format, sample, replace(probe, calls=probe.calls[len(shown.calls) :])):
+        return Fit(ok)
+    if shown != _shown(probe, sample.text, ends=[]):
+        return Fit(ok, losses=[f"{subject}: the turn ends before it"])
+    return Fit(ok, losses=unrendered)
+
+
+def _reads_later_calls(format: Format, sample: Sample, later: Probe) -> bool:
+    """Where a call ends the model's turn, history may hold the others as the next messages. Then none is lost."""
+    if not (format.routed and later.calls):
+        return False
+    rests = (sample.text.partition(end)[2] for end in format.end)
+    return any(_reads(format, replace(sample, text=rest), later, repair=False) for rest in rests if rest)
+
+
+def _total(fits: Iterable[Fit]) -> Fit:
+    total = Fit()
+    for fit in fits:
+        total.ok = total.ok or fit.ok
+        total.losses += fit.losses
+        total.misread += fit.misread
+    return total
 
 
 def _shown(probe: Probe, text: str, ends: list[str]) -> Probe:
@@ -93,7 +149,10 @@ def _template_at_fault(format: Format, sample: Sample, shown: Probe) -> bool:
 
 
 def _reads(format: Format, sample: Sample, probe: Probe, *, repair: bool) -> bool:
-    turn = parse(sample.text, format, probe.tools, prompt=sample.prompt, repair=repair)
+    # History may leave out the opener with which the generation prompt begins the model's reasoning.
+    was_begun = probe.reasoning and reasoning_is_open(format, sample.generation_prompt)
+    prompt = sample.generation_prompt if was_begun else sample.prompt
+    turn = parse(sample.text, format, probe.tools, prompt=prompt, repair=repair)
     if any(problem.code == "recovered_call" for problem in turn.problems):
         return False  # Recovery reads any family's calls, so it proves nothing about this format.
     # As JSON, so that true is not 1.

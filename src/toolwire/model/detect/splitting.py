@@ -3,7 +3,8 @@
 import re
 from enum import Enum, auto
 
-from toolwire.format.markers import HOLE, Marker, present
+from toolwire.format.markers import HOLE, Marker, leading_layout, present, trailing_layout
+from toolwire.format.tokens import TAG
 
 _BRACKETS = "<> [] () {} ⟦⟧ ⟨⟩ ⟪⟫ ⟬⟭ ⦃⦄ ⌈⌉ ⌊⌋ 〈〉 《》 「」 『』 【】 〔〕 〖〗 〚〛 «» ‹› ◁▷ ◀▶ ≪≫ ＜＞ ［］"
 _IN_BRACKETS = [
@@ -12,6 +13,7 @@ _IN_BRACKETS = [
 ]
 _BETWEEN_SYMBOLS = r"""([^\w\s<>\[\](){}"'`,.:;=/\\-]{1,3})/?\w[\w:./-]{0,100}\1"""  # As in @@call@@.
 _TAG = re.compile("|".join([_BETWEEN_SYMBOLS, *_IN_BRACKETS]))
+_INDENTED_BREAK = re.compile(r"\n[ \t]+")
 
 
 def split_markers(text: str) -> list[str]:
@@ -38,6 +40,36 @@ def shared_start(first: str, second: str) -> str:
     """The whole markers with which both texts begin."""
     sizes = range(common_length(first, second) + 1)
     return first[: _longest(sizes, *(_joints(text) for text in (first, second)))]
+
+
+def end_of_shared_start(text: str, other: str) -> int:
+    """Where `text` parts from `other`. Whitespace that differs does not part them if a marker of both follows it."""
+    end = len(shared_start(text, other))
+    other = other[end:]
+    while (shared := shared_start(text[end:].lstrip(), other.lstrip())).strip():
+        end += len(leading_layout(text[end:])) + len(shared)
+        other = other.lstrip().removeprefix(shared)
+    return end
+
+
+def without_stray_whitespace(text: str) -> str:
+    """Less what a template's own layout leaves: indented line breaks, and whitespace between or round tags."""
+    text = _INDENTED_BREAK.sub("", text)
+    pieces: list[str] = []
+    done = 0
+    for tag in TAG.finditer(text):
+        pieces += (_without_padding(text[done : tag.start()]), tag[0])
+        done = tag.end()
+    return "".join((*pieces, _without_padding(text[done:])))
+
+
+def _without_padding(text: str) -> str:
+    """A lone newline or space beside a word is kept, since a format may mean it."""
+    if not text.strip():
+        return ""
+    before = leading_layout(text)
+    after = trailing_layout(text)
+    return (before if len(before) == 1 else "") + text.strip() + (after if len(after) == 1 else "")
 
 
 def shared_end(first: str, second: str) -> str:

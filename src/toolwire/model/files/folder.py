@@ -1,65 +1,135 @@
-"""A model's folder, as transformers saves it."""
+"""A model's folder, as transformers saves it or as its vendor ships it."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from toolwire.errors import ModelError
-from toolwire.files import read_json, read_text
-from toolwire.model.files.hub import ENCODERS
+from toolwire.model.files.layout import (
+    NAMED_TEMPLATES,
+    TEKKEN,
+    TEMPLATE,
+    TIKTOKEN,
+    TOKENIZER,
+    TOKENIZER_CODE,
+    is_there,
+    no_model_error,
+    read_encoders,
+    read_file,
+    read_object,
+)
 from toolwire.model.files.model_files import AddedToken, ModelFiles, named_templates
+from toolwire.model.files.tekken import add_template, control_tokens
+from toolwire.model.files.tiktoken_model import reserved_tokens, split_pattern
+from toolwire.model.files.tokens import Entry, additions_to, listed_tokens, named_tokens, special_tokens, token_entry
 
 _SAMPLING = ("temperature", "top_p", "top_k", "min_p", "repetition_penalty")
 _EDGES = {"bos_token": "<s>", "eos_token": "</s>"}
-# An early tekken.json lists no control tokens, since the file format fixed them.
-_TEKKEN_TOKENS = (
-    *("<unk>", "<s>", "</s>", "[INST]", "[/INST]", "[AVAILABLE_TOOLS]", "[/AVAILABLE_TOOLS]", "[TOOL_RESULTS]"),
-    *("[/TOOL_RESULTS]", "[TOOL_CALLS]", "[IMG]", "<pad>", "[IMG_BREAK]", "[IMG_END]", "[PREFIX]", "[MIDDLE]"),
-    *("[SUFFIX]", "[SYSTEM_PROMPT]", "[/SYSTEM_PROMPT]", "[TOOL_CONTENT]"),
-)
-
-
-def _read_object(path: Path) -> dict[str, Any]:
-    value = read_json(path, ModelError) if path.is_file() else {}
-    if not isinstance(value, dict):
-        raise ModelError(f"{path} must hold a JSON object.")
-    return value
 
 
 def read_folder(folder: Path, name: str) -> ModelFiles:
-    settings = _read_object(folder / "tokenizer_config.json")
-    generation = _read_object(folder / "generation_config.json")
-    config = _read_object(folder / "config.json")
-    if isinstance(config.get("text_config"), dict):
-        config = config["text_config"] | config
-    tokenizer = folder / "tokenizer.json"
+    settings = read_object(folder / "tokenizer_config.json")
+    generation = read_object(folder / "generation_config.json")
+    tekken = read_object(folder / TEKKEN)
+    config = _read_config(folder)
     ids = {role: _ids(generation.get(f"{role}_id")) or _ids(config.get(f"{role}_id")) for role in _EDGES}
-    added = _added_tokens(folder, settings)
     length = config.get("max_position_embeddings")
     files = ModelFiles(
         name,
         _folder_templates(folder, settings),
-        _named_tokens(_read_object(folder / "special_tokens_map.json")) | _named_tokens(settings),
-        added,
-        lists_tokens=tokenizer.is_file() or "added_tokens_decoder" in settings,
+        named_tokens(read_object(folder / "special_tokens_map.json")) | named_tokens(settings),
+        lists_tokens=is_there(folder / TOKENIZER) or "added_tokens_decoder" in settings,
         stop_ids=ids["eos_token"],
-        tokenizer_path=tokenizer if tokenizer.is_file() else None,
         response_template=settings.get("response_template"),
         sampling_defaults={key: generation[key] for key in _SAMPLING if isinstance(generation.get(key), int | float)},
         context_length=length if isinstance(length, int) else None,
     )
+    try:
+        _add_tokenizer(files, folder, settings, tekken)
+    except (AttributeError, KeyError, OverflowError, TypeError, ValueError):
+        raise ModelError(f"The added tokens in {folder} are damaged: each needs a number and its text.") from None
     for role, usual in _EDGES.items():
         # A tokenizer that sets one to null has none.
-        if role not in settings and (text := _edge_token(ids[role], usual, added)):
+        if role not in settings and (text := _edge_token(ids[role], usual, files.added_tokens)):
             files.named_tokens.setdefault(role, text)
-    if not files.templates:
-        files.encoder = "\n".join(read_text(path, ModelError) for path in sorted(folder.glob(ENCODERS)))
+    _add_encoders(files, folder)
+    if not files.templates and is_there(folder / TEKKEN):
+        add_template(files, tekken)
     if not (files.templates or files.added_tokens or settings):
-        raise ModelError(
-            f"{name} has no chat_template.jinja, tokenizer_config.json or tokenizer.json. "
-            "For a GGUF model, give the path of the .gguf file itself."
-        )
+        raise _no_facts_error(folder, name)
     return files
+
+
+def _add_encoders(files: ModelFiles, folder: Path) -> None:
+    """Beside a template they only show whether it is the model's own, so the model can do without them."""
+    try:
+        files.encoders = read_encoders(folder)
+    except ModelError as error:
+        if not files.templates:
+            raise
+        warnings.warn(f"The chat template of {files.name} was not checked against its encoder. {error}", stacklevel=1)
+
+
+def _no_facts_error(folder: Path, name: str) -> ModelError:
+    for file in (TEKKEN, TOKENIZER, "tokenizer_config.json"):
+        if is_there(folder / file):
+            return ModelError(
+                f"{name} has no chat template, and its {file} lists no control tokens. "
+                "Put the model's own files in its folder."
+            )
+    return no_model_error(name)
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    """A folder in Mistral's own layout has a params.json in place of config.json."""
+    config = read_object(folder / "config.json")
+    if not config:
+        params = read_object(folder / "params.json")
+        return {"max_position_embeddings": params.get("max_position_embeddings") or params.get("max_seq_len")}
+    text_config = config.get("text_config")
+    return text_config | config if isinstance(text_config, dict) else config
+
+
+def _add_tokenizer(files: ModelFiles, folder: Path, settings: Mapping[str, Any], tekken: Mapping[str, Any]) -> None:
+    """Finds the added tokens, which a model may list without any tokenizer, and the file that gives ids."""
+    tokenizer = read_object(folder / TOKENIZER)
+    listed = listed_tokens(folder, settings, tokenizer)
+    special = special_tokens(settings)
+    controls = _special_entries(control_tokens(tekken)) if tekken else []
+    if is_there(folder / TOKENIZER):
+        files.tokenizer_path = folder / TOKENIZER
+        files.tokenizer_additions = additions_to(tokenizer, listed, special, files.name)
+    elif "vocab" in tekken:
+        files.tokenizer_path = folder / TEKKEN
+        files.tokenizer_additions = controls
+    elif is_there(folder / TIKTOKEN):
+        _add_tiktoken(files, folder, settings, listed)
+    for entry in (*controls, *listed.values(), *files.tokenizer_additions):
+        files.added_tokens[entry["content"]] = AddedToken(entry["id"], entry["special"] or entry["content"] in special)
+
+
+def _add_tiktoken(files: ModelFiles, folder: Path, settings: Mapping[str, Any], listed: Mapping[str, Entry]) -> None:
+    files.split_pattern = split_pattern(folder, settings, listed)
+    if not files.split_pattern:
+        warnings.warn(
+            f"{files.name} gets no token ids, so its prompts are sent as text: its {TIKTOKEN} does not say how text is "
+            f"split or which tokens are added, and that cannot be read from its settings and its {TOKENIZER_CODE} "
+            f"without running code. For ids, put a {TOKENIZER} in its folder.",
+            stacklevel=1,
+        )
+        return
+    files.tokenizer_path = folder / TIKTOKEN
+    reserved = reserved_tokens(files.tokenizer_path, min(entry["id"] for entry in listed.values()))
+    entries = {entry["id"]: entry for entry in _special_entries(reserved)}
+    for text, entry in listed.items():
+        # tiktoken matches a token as it is spelled, whatever flags the settings give it.
+        entries[entry["id"]] = token_entry(text, entry["id"], special=entry["special"], normalized=False)
+    files.tokenizer_additions = list(entries.values())
+
+
+def _special_entries(texts: Mapping[int, str]) -> list[Entry]:
+    return [token_entry(text, id, special=True) for id, text in texts.items() if text]
 
 
 def _edge_token(ids: list[int], usual: str, added: Mapping[str, AddedToken]) -> str:
@@ -74,61 +144,11 @@ def _ids(value: object) -> list[int]:
 
 def _folder_templates(folder: Path, settings: Mapping[str, Any]) -> dict[str, str]:
     """As in transformers, template files win over the tokenizer's settings."""
-    paths = {path.stem: path for path in sorted(folder.glob("additional_chat_templates/*.jinja"))}
-    if (default := folder / "chat_template.jinja").is_file():
-        paths["default"] = default
+    paths = {path.stem: path for path in sorted(folder.glob(NAMED_TEMPLATES))}
+    if is_there(folder / TEMPLATE):
+        paths["default"] = folder / TEMPLATE
     return (
-        {name: read_text(path, ModelError) for name, path in paths.items()}
+        {name: read_file(path) for name, path in paths.items()}
         or named_templates(settings.get("chat_template"), folder / "tokenizer_config.json")
-        or named_templates(_read_object(path := folder / "chat_template.json").get("chat_template"), path)
+        or named_templates(read_object(path := folder / "chat_template.json").get("chat_template"), path)
     )
-
-
-def _token_text(token: object) -> str:
-    """A token is saved as its text, or as an object with the text in `content`."""
-    text = token.get("content") if isinstance(token, dict) else token
-    return text if isinstance(text, str) else ""
-
-
-def _named_tokens(settings: Mapping[str, Any]) -> dict[str, str]:
-    extra = settings.get("extra_special_tokens")
-    named = {**settings, **(extra if isinstance(extra, dict) else {})}
-    return {key: text for key, token in named.items() if key.endswith("_token") and (text := _token_text(token))}
-
-
-def _added_tokens(folder: Path, settings: Mapping[str, Any]) -> dict[str, AddedToken]:
-    """Some models ship no tokenizer.json, so every file that can list added tokens is read. The later ones win."""
-    try:
-        tokens = {text: AddedToken(int(id), False) for text, id in _read_object(folder / "added_tokens.json").items()}
-        tokens |= _tekken_tokens(folder)
-        tokens |= _described_tokens(folder, settings)
-        special = _special_texts(settings)
-    except (AttributeError, KeyError, TypeError, ValueError):
-        raise ModelError(f"The added tokens in {folder} are damaged: each needs a number and its text.") from None
-    tokens |= {text: AddedToken(tokens[text].id, True) for text in special if text in tokens}
-    tokens.pop("", None)
-    return tokens
-
-
-def _tekken_tokens(folder: Path) -> dict[str, AddedToken]:
-    tekken = _read_object(folder / "tekken.json")
-    if not tekken:
-        return {}
-    ranked = [(entry["rank"], entry["token_str"]) for entry in tekken.get("special_tokens") or ()]
-    return {text: AddedToken(int(id), True) for id, text in ranked or enumerate(_TEKKEN_TOKENS)}
-
-
-def _described_tokens(folder: Path, settings: Mapping[str, Any]) -> dict[str, AddedToken]:
-    entries = [(entry["id"], entry) for entry in _read_object(folder / "tokenizer.json").get("added_tokens") or ()]
-    entries += (settings.get("added_tokens_decoder") or {}).items()
-    return {
-        _token_text(entry): AddedToken(int(id), isinstance(entry, dict) and bool(entry.get("special")))
-        for id, entry in entries
-    }
-
-
-def _special_texts(settings: Mapping[str, Any]) -> list[str]:
-    texts = list(_named_tokens(settings).values())
-    for key in ("additional_special_tokens", "extra_special_tokens"):
-        texts += map(_token_text, settings.get(key) or ())
-    return texts

@@ -85,7 +85,10 @@ def _read_metadata(path: Path) -> dict[str, Any]:
 
 
 def read_gguf(path: Path, name: str) -> ModelFiles:
-    metadata = _read_metadata(path)
+    return describe_gguf(_read_metadata(path), name)
+
+
+def describe_gguf(metadata: dict[str, Any], name: str) -> ModelFiles:
     files = ModelFiles(name)
     vocabulary, kinds = (metadata.get(f"tokenizer.ggml.{key}", []) for key in ("tokens", "token_type"))
     if not (isinstance(vocabulary, list) and isinstance(kinds, list) and all(type(t) is str for t in vocabulary)):

@@ -21,11 +21,21 @@ class ModelFiles:
     added_tokens: dict[str, AddedToken] = field(default_factory=dict)
     lists_tokens: bool = False  # The files list the added tokens, so one that is not there is missing.
     stop_ids: list[int] = field(default_factory=list)
-    tokenizer_path: Path | None = None
+    tokenizer_path: Path | None = None  # A tokenizer.json, a tekken.json or a tiktoken.model.
+    # What that file leaves to others: added tokens, as a tokenizer.json would list them, and how text is split.
+    tokenizer_additions: list[dict[str, Any]] = field(default_factory=list)
+    split_pattern: str = ""
     response_template: Any = None
-    encoder: str = ""  # The Python source that some models ship in place of a template. It is only ever searched.
+    # The Python sources that some models ship in place of a template, by the file's name. They are never run.
+    encoders: dict[str, str] = field(default_factory=dict)
+    template_advice: str = "Give a template with --chat-template (chat_template=)."  # For when there is none.
     sampling_defaults: dict[str, Any] = field(default_factory=dict)
     context_length: int | None = None
+
+    @property
+    def encoder(self) -> str:
+        """All of `encoders`, as one text to search."""
+        return "\n".join(self.encoders.values())
 
 
 def named_templates(value: Any, origin: object) -> dict[str, str]:

@@ -8,9 +8,11 @@ from toolwire.files import read_text
 from toolwire.model.files.folder import read_folder
 from toolwire.model.files.gguf import read_gguf
 from toolwire.model.files.hub import hub_folder
+from toolwire.model.files.layout import TIKTOKEN
 from toolwire.model.files.model_files import ModelFiles
 
 _TEMPLATE_SUFFIXES = (".jinja", ".jinja2", ".j2")
+_PART_SUFFIXES = (".json", ".py", ".safetensors")
 
 
 def read_model(source: str | os.PathLike[str], revision: str | None = None) -> ModelFiles:
@@ -29,7 +31,7 @@ def read_model(source: str | os.PathLike[str], revision: str | None = None) -> M
         return read_folder(path, name)
     if path.suffix.lower() in _TEMPLATE_SUFFIXES:
         return ModelFiles(name, {"default": read_text(path, ModelError)})
-    if path.suffix == ".json":
+    if path.suffix.lower() in _PART_SUFFIXES or path.name in (TIKTOKEN, "tokenizer.model"):
         raise ModelError(f"{name} is one of a model's files. Give its folder.")
     return read_gguf(path, name)  # Whatever it is called, since some stores name a file by its hash.
 

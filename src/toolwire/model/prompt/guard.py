@@ -4,7 +4,6 @@ There are two kinds. Turn tokens open or close a turn, and no message may spell 
 `<tool_call>`, stands inside a turn. The operator and the model may write it, and users and tools may not.
 """
 
-import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,32 +12,16 @@ from typing import Any
 
 from toolwire.format.markers import literals
 from toolwire.format.spec import Format
+from toolwire.format.syntax import LiteralBody
 from toolwire.format.tokens import SURE_TOKEN, TAG, inner_text, is_markup
 from toolwire.messages.data import copy_data
 from toolwire.model.files.model_files import AddedToken
 from toolwire.model.template import traced
 from toolwire.model.template.traced import Origin
+from toolwire.model.token_patterns import any_of, by_first_character
 
-_MAX_TOKEN = 200  # Characters.
 _REST_BY_SHAPE = r"[|｜][^<>\s]{1,60}[|｜]>"  # Of <|this|>, which is taken for a token where no vocabulary says.
-
-
-def any_of(tokens: Collection[str]) -> str:
-    """A pattern for the longest of these tokens. It shares their prefixes, since a vocabulary may have thousands."""
-    branches = []
-    for group in _by_first_character(token for token in tokens if 0 < len(token) < _MAX_TOKEN).values():
-        shared = os.path.commonprefix(group)  # noqa: RUF071  It is characters that are meant.
-        rests = [token.removeprefix(shared) for token in group]
-        branches.append(re.escape(shared) + (any_of(rests) if any(rests) else ""))
-    pattern = "|".join(branches) or "(?!)"
-    return f"(?:{pattern})?" if "" in tokens else f"(?:{pattern})"
-
-
-def _by_first_character(tokens: Iterable[str]) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    for token in tokens:
-        groups.setdefault(token[0], []).append(token)
-    return groups
+_TAG_OF_SEVERAL_WORDS = re.compile(r"</?[A-Za-z]{1,30}(?:_[A-Za-z]{1,30}){1,5}>")
 
 
 class TokenSet:
@@ -46,19 +29,27 @@ class TokenSet:
         self._tokens = sorted(token for token in tokens if len(token) > 1)
         self._by_shape = by_shape
 
-    def find(self, text: str) -> Iterator[tuple[int, int]]:
+    def including(self, tokens: Iterable[str]) -> "TokenSet":
+        return TokenSet({*self._tokens, *tokens}, by_shape=self._by_shape)
+
+    def find(self, text: str, start: int = 0) -> Iterator[tuple[int, int]]:
         """The start and the end of each token in the text, also of one that begins inside another."""
-        return ((found.start(), found.end(found.lastindex or 0)) for found in self.pattern.finditer(text))
+        return ((found.start(), found.end(found.lastindex or 0)) for found in self.pattern.finditer(text, start))
 
     def starts_at(self, text: str, offset: int) -> bool:
         return bool(self.pattern.match(text, offset))
+
+    def at_start(self, text: str) -> str:
+        """The token that the text starts with, if any."""
+        found = self.pattern.match(text)
+        return text[: found.end(found.lastindex or 0)] if found else ""
 
     @cached_property
     def pattern(self) -> re.Pattern[str]:
         """It consumes only a token's first character, and captures the rest."""
         patterns = [
             f"{re.escape(first)}(?=({any_of([token[1:] for token in group])}))"
-            for first, group in _by_first_character(self._tokens).items()
+            for first, group in by_first_character(self._tokens).items()
         ]
         if self._by_shape:
             patterns.append(f"<(?=({_REST_BY_SHAPE}))")
@@ -80,6 +71,10 @@ class Guard:
     def trace_data(self, data: object, origin: Origin) -> Any:
         """A copy of JSON data, with each string traced."""
         return copy_data(data, _Memo(self, origin).__getitem__)
+
+    def including(self, tokens: Collection[str]) -> "Guard":
+        """One that lets nobody spell these either."""
+        return Guard(self.in_trusted.including(tokens), self.in_untrusted.including(tokens))
 
     def turns_only(self) -> "Guard":
         """One that lets anyone write markup."""
@@ -131,15 +126,24 @@ def _from_vocabulary(format: Format, added: Mapping[str, AddedToken], source: st
 
 
 def _from_shapes(format: Format, source: str, chat: str) -> _Sorted:
-    """With no vocabulary to ask, inner tags such as <parameter> are left alone: ordinary files are full of them."""
+    """With no vocabulary to ask, tags of one word such as <name> are left alone: ordinary files are full of them."""
     inner_tokens = set(SURE_TOKEN.findall(inner_text(format)))
     source_tokens = set(SURE_TOKEN.findall(source))
     outer_pairs = [format.reasoning, *(syntax.wrapper for syntax in format.calls)]
     outer_tags = TAG.findall("\n".join(literals(*(pair.open + pair.close for pair in outer_pairs))))
     enders = [text for text in literals(format.end, format.run_on) if is_markup(text) and " " not in text]
     closers_of_enders = [f"</{text[1:]}" for text in enders if TAG.fullmatch(text)]
+    quotes = [syntax.body.quote for syntax in format.calls if isinstance(syntax.body, LiteralBody)]
+    own_tags = [*_TAG_OF_SEVERAL_WORDS.findall(source), *filter(is_markup, quotes)]
+    roles = {*TAG.findall(chat), *(text for text in enders if text in chat or text in format.end)}
     return _Sorted(
         turn_tokens=source_tokens - inner_tokens,
-        role_markers={*TAG.findall(chat), *(text for text in enders if text in chat or text in format.end)},
-        markup={*outer_tags, *inner_tokens, *source_tokens, *enders, *closers_of_enders},
+        role_markers=roles | _opening_marker(chat, roles),
+        markup={*outer_tags, *own_tags, *inner_tokens, *source_tokens, *enders, *closers_of_enders},
     )
+
+
+def _opening_marker(chat: str, roles: Collection[str]) -> set[str]:
+    """A template may spell out its BOS before the first role, in any shape."""
+    opening = chat[: min((chat.index(role) for role in roles if role in chat), default=0)]
+    return {opening} if is_markup(opening) and opening.split() == [opening] else set()

@@ -1,13 +1,26 @@
 """A prompt, which remembers where each stretch of it came from."""
 
+import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate, pairwise
+from itertools import accumulate
+from operator import itemgetter
+from sys import getsizeof
 from typing import NamedTuple
 
+from toolwire.messages.images import Image
 from toolwire.messages.message import Note
+from toolwire.model.prompt.defusing import defuse, defused_stretches
 from toolwire.model.prompt.guard import Guard
+from toolwire.model.sharing import shared_characters, shared_items
 from toolwire.model.template import traced
-from toolwire.model.template.traced import BREAK, ZERO_WIDTH_SPACE, Origin
+from toolwire.model.template.memo import RUN_SIZE
+from toolwire.model.template.traced import BREAK, Origin
+from toolwire.model.token_ids import TokenIds
+from toolwire.model.token_patterns import MAX_TOKEN
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+_QUOTE_SIZE = 40  # Bytes.
 
 
 class Segment(NamedTuple):
@@ -27,22 +40,89 @@ class Segment(NamedTuple):
 class Prompt:
     """`text` is safe for any tokenizer: a zero-width space follows the first character of each quoted control token.
 
-    `exact_text` has none. It is for a reader that heeds `quotes`, as `Tokenizer.encode_prompt` does.
+    `exact_text` has none. It is for a reader that heeds `quotes`, as `Tokenizer.encode_after` does.
+
+    `text` holds `image_placeholder` once for each of the `images`, in their order.
     """
 
-    __slots__ = ("exact_text", "notes", "quotes", "segments", "text")
+    def __init__(
+        self,
+        rendered: str,
+        guard: Guard,
+        notes: Sequence[Note],
+        images: Sequence[Image] = (),
+        image_placeholder: str = "",
+        earlier: "Prompt | None" = None,
+    ) -> None:
+        """`rendered` has its trace. What it shares with an `earlier` prompt of this guard is not searched again."""
+        self.images = images
+        self.image_placeholder = image_placeholder
+        self.notes = list(notes)
+        self.ids: TokenIds | None = None  # Whoever has the tokenizer fills them in.
+        self._guard = guard
+        rendered = traced.without_breaks(rendered)
+        self._runs = traced.runs_of(rendered)
+        self.exact_text = str.__str__(rendered)
 
-    def __init__(self, segments: Sequence[Segment], guard: Guard, notes: Sequence[Note]) -> None:
-        self.segments = segments
-        self.notes = notes
-        self.exact_text = "".join([segment.text for segment in segments])
-        self.quotes = _find_quotes(self.exact_text, segments, guard)
-        self.text = _defused(self.exact_text, self.quotes) if self.quotes else self.exact_text
+        shared = shared_characters(self.exact_text, earlier.exact_text) if earlier else 0
+        if not _is_encodable(self.exact_text[shared:]):
+            self.notes.append("Lone surrogates in the conversation were replaced by U+FFFD.")
+            self.exact_text = SURROGATE.sub("\ufffd", self.exact_text)
+        self.quotes: list[int] = self._find_quotes(earlier, shared)
+        self.text = defuse(self.exact_text, self.quotes) if self.quotes else self.exact_text
 
+    @property
+    def traced(self) -> str:
+        """`exact_text` with its trace."""
+        return traced.with_runs(self.exact_text, self._runs)
 
-def _defused(text: str, quotes: Sequence[int]) -> str:
-    cuts = [0, *(quote + 1 for quote in quotes), len(text)]
-    return ZERO_WIDTH_SPACE.join([text[start:end] for start, end in pairwise(cuts)])
+    @property
+    def segments(self) -> list[Segment]:
+        return segments_of(self.traced)
+
+    @property
+    def origins(self) -> set[Origin]:
+        """Those of which the prompt shows some text."""
+        return set(filter(None, map(itemgetter(1), self._runs)))
+
+    @property
+    def size(self) -> int:
+        """In bytes, without the ids."""
+        texts = getsizeof(self.exact_text) + (getsizeof(self.text) if self.quotes else 0)
+        return texts + RUN_SIZE * len(self._runs) + _QUOTE_SIZE * len(self.quotes)
+
+    @property
+    def breaks(self) -> list[int]:
+        """The offsets in `text` of the zero-width spaces that `exact_text` lacks."""
+        return [quote + 1 + count for count, quote in enumerate(self.quotes)]
+
+    @property
+    def defused(self) -> frozenset[str]:
+        """The stretches of `text` round its breaks, by which a copy is found in the model's output."""
+        return defused_stretches(self.text, self.breaks, self._guard.in_untrusted)
+
+    def _find_quotes(self, earlier: "Prompt | None", shared: int) -> list[int]:
+        """The offsets in `exact_text` of the control tokens that are only text.
+
+        The finished text is searched, so a token is found however the template put it together. Untrusted text may
+        supply no part of a token. Trusted text may, as when an option picks one, but not all of it.
+        """
+        text = self.exact_text
+        ends = list(accumulate(map(itemgetter(0), self._runs)))
+        known = 0
+        quotes = []
+        if earlier and (same_runs := shared_items(self._runs, earlier._runs)):
+            known = max(min(shared, ends[same_runs - 1]) - MAX_TOKEN - 1, 0)
+            quotes = earlier.quotes[: bisect_left(earlier.quotes, known)]
+        for start, end in self._guard.in_untrusted.find(text, known):
+            spanned = self._runs[bisect_right(ends, start) : bisect_left(ends, end) + 1]
+            if len(spanned) == 1 and spanned[0][1] is None:
+                continue  # Most tokens are the template's own.
+            origins = [origin for length, origin in spanned if length]
+            untrusted = any(origin and not origin.trusted for origin in origins)
+            if untrusted or (all(origins) and self._guard.in_trusted.starts_at(text, start)):
+                quotes.append(start)
+        return quotes
 
 
 def segments_of(rendered: str) -> list[Segment]:
@@ -64,25 +144,9 @@ def segments_of(rendered: str) -> list[Segment]:
     return segments
 
 
-def _find_quotes(text: str, segments: Sequence[Segment], guard: Guard) -> list[int]:
-    """The offsets in `text` of the control tokens that are only text.
-
-    The finished text is searched, so a token is found however the template put it together. Untrusted text may supply
-    no part of a token. Trusted text may, as when an option picks one, but not all of it.
-    """
-    ends = list(accumulate(len(segment.text) for segment in segments))
-    quotes = []
-    first = 0
-    for start, end in guard.in_untrusted.find(text):
-        while ends[first] <= start:
-            first += 1
-        last = first
-        while ends[last] < end:
-            last += 1
-        if first == last and segments[first].origin is None:
-            continue  # Most tokens are the template's own.
-        spanned = segments[first : last + 1]
-        untrusted = not all(segment.trusted for segment in spanned)
-        if untrusted or (all(segment.origin for segment in spanned) and guard.in_trusted.starts_at(text, start)):
-            quotes.append(start)
-    return quotes
+def _is_encodable(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True

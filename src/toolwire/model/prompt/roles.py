@@ -8,21 +8,41 @@ from toolwire.messages.message import INSTRUCTION_ROLES, Message, Role
 from toolwire.model.prompt.conversation import changed, paragraphs
 from toolwire.model.prompt.teaching import AFTER_RESULTS, describe_result
 from toolwire.model.template import traced
-from toolwire.model.template.capabilities import Capabilities
-
-FILLER = "…"  # Stands in for a turn where a template insists that roles alternate.
+from toolwire.model.template.capabilities import FILLER, Capabilities
+from toolwire.model.template.sentinels import QUESTION
 
 
 def with_fitting_roles(messages: list[Message], capabilities: Capabilities, instructions: str = "") -> list[Message]:
     """`instructions` join the system prompt."""
     start = next((at for at, message in enumerate(messages) if message.role not in INSTRUCTION_ROLES), len(messages))
     dialogue = _with_late_instructions(messages[start:], capabilities)
-    fitted = _with_opening(messages[:start], instructions, dialogue, capabilities)
+    return _with_fitting_turns(_with_opening(messages[:start], instructions, dialogue, capabilities), capabilities)
+
+
+def with_fitting_later_roles(messages: list[Message], capabilities: Capabilities) -> list[Message]:
+    """For messages that begin with the assistant's answer to a user or to its results."""
+    _, *fitted = _with_fitting_turns([QUESTION, *_with_late_instructions(messages, capabilities)], capabilities)
+    return fitted
+
+
+def _with_fitting_turns(messages: list[Message], capabilities: Capabilities) -> list[Message]:
     if not capabilities.results:
-        fitted = _with_results_as_user(fitted)
+        messages = _with_results_as_user(messages)
     if not capabilities.repeated_roles:
-        fitted = _merged(fitted, _repeats)
-    return _with_fillers(fitted, capabilities)
+        messages = _merged(messages, _repeats)
+    return _with_fillers(messages, capabilities)
+
+
+def with_answers_joined_to_calls(messages: list[Message]) -> list[Message]:
+    """Content beside calls can be put in after the render. Instructions between the turns go before them."""
+    fitted: list[Message] = []
+    for _, group in groupby(messages, key=lambda message: message.role in (Role.ASSISTANT, *INSTRUCTION_ROLES)):
+        run = list(group)
+        turns = [message for message in run if message.role is Role.ASSISTANT]
+        if len(turns) > 1 and any(turn.calls for turn in turns):
+            run = [*(message for message in run if message.role in INSTRUCTION_ROLES), _as_one(turns)]
+        fitted += run
+    return fitted
 
 
 def _with_late_instructions(dialogue: list[Message], capabilities: Capabilities) -> list[Message]:
@@ -47,8 +67,8 @@ def _with_opening(
     if not opening and not instructions:
         return dialogue
     text = paragraphs([*(message.text() for message in opening), instructions])
-    ends_in_result = bool(dialogue) and dialogue[-1].role is Role.TOOL
-    if not capabilities.system or (ends_in_result and not capabilities.system_with_final_result):
+    ends_in_question = bool(dialogue) and dialogue[-1].role is Role.USER
+    if not capabilities.system or not (ends_in_question or capabilities.system_after_any_turn):
         return _with_text_before_question(text, dialogue)
     opening = _in_known_roles(opening, capabilities) or [Message(Role.SYSTEM)]
     if instructions or (len(opening) > 1 and not capabilities.several_systems):
@@ -83,7 +103,7 @@ def _with_results_as_user(messages: list[Message]) -> list[Message]:
 
 def _with_fillers(messages: list[Message], capabilities: Capabilities) -> list[Message]:
     fitted = []
-    last = Message(Role.ASSISTANT)  # The latest message that is no instruction. A user is due first.
+    last: Message | None = None  # The latest message that is no instruction.
     for message in messages:
         if message.role is Role.ASSISTANT and not (capabilities.empty_answer or message.text() or message.calls):
             message = changed(message, text=FILLER)
@@ -95,7 +115,9 @@ def _with_fillers(messages: list[Message], capabilities: Capabilities) -> list[M
     return fitted
 
 
-def _needs_turn_between(last: Message, message: Message, capabilities: Capabilities) -> bool:
+def _needs_turn_between(last: Message | None, message: Message, capabilities: Capabilities) -> bool:
+    if last is None:  # Where roles alternate, a user is due first. Calls need not count as a turn.
+        return not capabilities.repeated_roles and message.role is Role.ASSISTANT and not message.calls
     if last.role is Role.TOOL and message.role is Role.USER:
         return not capabilities.user_after_result
     return not capabilities.repeated_roles and _repeats(last, message)
@@ -119,4 +141,5 @@ def _merged(messages: list[Message], joins: Callable[[Message, Message], bool]) 
 def _as_one(run: list[Message]) -> Message:
     text = paragraphs(message.text() for message in run)
     reasoning = paragraphs(message.reasoning for message in run)
-    return changed(run[0], text=text or None, reasoning=reasoning, calls=run[-1].calls)
+    calls = [call for message in run for call in message.calls]
+    return changed(run[0], text=text or None, reasoning=reasoning, calls=calls)

@@ -7,6 +7,8 @@ from typing import Any
 from toolwire.messages.message import Note, Role
 
 EFFORTS = ("minimal", "low", "medium", "high", "xhigh", "max")
+FILLER = "…"  # Stands in for a turn that a template insists on.
+RESPONSE_FORMAT = "response_format"  # The key of a system message that holds the answer's schema.
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,12 @@ class ThinkingControls:
         return {self.dial: nearest}
 
 
+@dataclass(frozen=True)
+class ImageSupport:
+    placeholder: str  # What it prints for an image. The engine puts the image's own tokens there.
+    in_results: bool  # It shows one in a tool's result, and not only in a user's turn.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Capabilities:
     """Each flag says that such a conversation comes out whole and in order. The defaults take everything."""
@@ -58,14 +66,17 @@ class Capabilities:
     parallel_calls: bool = True
     broken_arguments: bool = True  # Arguments that are not a JSON object.
     long_ids: bool = True  # Otherwise an id must be nine letters and digits.
+    short_ids: bool = True  # Otherwise an id must have at least nine characters.
     content_beside_calls: bool = True
     content_beside_reasoned_calls: bool = True  # Some templates have one place for reasoning or content.
+    calls_after_answer: bool = True  # A turn of calls may follow one of the assistant's that has only text.
     results: bool = True
+    unanswered_calls: bool = True  # Otherwise each call needs a result before anyone speaks again.
     user_after_result: bool = True
     reasoning: bool = True
 
     system: bool = True
-    system_with_final_result: bool = True  # Some templates put it beside the last question, if that comes last.
+    system_after_any_turn: bool = True  # Otherwise it is printed only if a user's turn comes last.
     several_systems: bool = True
     first_roles: frozenset[Role] = frozenset({Role.SYSTEM, Role.DEVELOPER})  # For the opening instructions,
     late_roles: frozenset[Role] = frozenset({Role.SYSTEM, Role.DEVELOPER})  # and for those in mid-conversation.
@@ -74,4 +85,6 @@ class Capabilities:
     empty_answer: bool = True
 
     part_separator: str = "\n"  # What it would put between the text parts of one message.
+    response_format: bool = False  # It has words of its own for a schema under `RESPONSE_FORMAT`.
     thinking: ThinkingControls = ThinkingControls()
+    images: ImageSupport | None = None

@@ -2,11 +2,11 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from toolwire.errors import InputError, ModelError
 from toolwire.json_text import Json
-from toolwire.messages.message import Message
+from toolwire.messages.message import Message, Note
 from toolwire.model.template.capabilities import Capabilities
 
 PROBING_SECONDS = 5.0  # Of CPU time, over all the probes of one model.
@@ -40,9 +40,17 @@ class Renderer(Protocol):
         """The text, with the trace of each string that it was given. Raises `Rejected` if it cannot be made.
 
         The messages keep within `capabilities`, and each has at most one part of reasoning and one of content. The
-        tools are in the shape of Chat Completions. `options` always has `add_generation_prompt`. All of it is the
-        renderer's to change.
+        tools are in the shape of Chat Completions. `options` always has `add_generation_prompt`. The renderer changes
+        none of it, since the conversation's next turn uses it again (see `memo`).
         """
+
+
+@runtime_checkable
+class NotesOnTools(Protocol):
+    """For a renderer that cannot always declare tools as the model was trained to read them."""
+
+    def notes_on_tools(self, tools: list[Json], options: Mapping[str, Any]) -> list[Note]:
+        """What the caller should know of how `render` shows these."""
 
 
 class ProbeBudget:

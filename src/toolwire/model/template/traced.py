@@ -32,9 +32,9 @@ class Field(Enum):
     BREAK = auto()  # Stands inside a quoted control token, so that a template which searches for it finds none.
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Origin:
-    """Compared by identity, which is quick: each is made once for a prompt."""
+    """Compared by identity, which is quick: each is made once for a conversation, and never changed."""
 
     field: Field
     message: int | None = None  # Its index among the messages as they were given.
@@ -255,6 +255,28 @@ def exact(text: str) -> str:
     if ZERO_WIDTH_SPACE not in plain:
         return plain
     return "".join([plain[start:end] for start, end, origin in stretches(text) if origin is not BREAK])
+
+
+def without_breaks(text: str) -> str:
+    """Like `exact`, with its trace."""
+    if ZERO_WIDTH_SPACE not in text:
+        return text
+    return with_runs(exact(text), tuple([run for run in runs_of(text) if run[1] is not BREAK]))
+
+
+def with_runs(text: str, runs: tuple[Run, ...]) -> str:
+    return Traced._of(text, runs)
+
+
+def own_text(text: str) -> str:
+    """Plain text of the same length, with all input blanked, for finding the renderer's own words in it."""
+    plain = str.__str__(text)
+    return "".join(["\0" * (end - start) if origin else plain[start:end] for start, end, origin in stretches(text)])
+
+
+def written_from(data: Any, write: Callable[[Any], str]) -> str:
+    """What `write` makes of a plain copy of JSON data. All of it counts as input, so it may hold no marker of ours."""
+    return trace(write(map_text(data, exact)), origin_of(data))
 
 
 def derive(operation: Callable[..., Any], *operands: Any) -> Any:

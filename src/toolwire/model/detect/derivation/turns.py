@@ -5,12 +5,19 @@ from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
-from toolwire.format.markers import leading_layout, trailing_layout
+from toolwire.format.markers import is_phrase, leading_layout, trailing_layout
 from toolwire.format.spec import Format
 from toolwire.format.syntax import Pair
 from toolwire.model.detect.derivation.samples import calls, text_of, with_holes
 from toolwire.model.detect.probes import Probe, Prober
-from toolwire.model.detect.splitting import as_marker, is_tag, shared_end, shared_start, split_markers
+from toolwire.model.detect.splitting import (
+    as_marker,
+    end_of_shared_start,
+    is_tag,
+    shared_end,
+    shared_start,
+    split_markers,
+)
 from toolwire.model.template.sentinels import (
     ANSWER,
     ASK,
@@ -77,6 +84,7 @@ class _Thought(NamedTuple):
     """A render with reasoning in it."""
 
     prompt: str
+    prefill: str  # What the generation prompt writes ahead for the model, and history leaves out.
     before: str  # The turn's text up to the reasoning,
     after: str  # and from its end.
 
@@ -87,7 +95,8 @@ def _thought(prober: Prober, probe: Probe) -> _Thought | None:
     if sample is None or THOUGHT not in text_of(prober, probe):
         return None
     before, _, after = sample.text.partition(THOUGHT)
-    return _Thought(sample.prompt, before, after)
+    history, generation = (text.partition(ASK)[2] for text in (sample.prompt, sample.generation_prompt))
+    return _Thought(sample.prompt, generation[end_of_shared_start(generation, history) :], before, after)
 
 
 def _routed(prober: Prober, before_content: str, terminator: str) -> Format | None:
@@ -153,14 +162,16 @@ def _marked(prober: Prober, before_content: str) -> Format:
     elif calling:
         reasoning = _reasoning_markers(calling, _closer_before_call(calling, prober))
     else:
-        reasoning = _stripped_reasoning(prober)
+        reasoning = stripped_reasoning(prober)
     frame = Format("derived", (), reasoning=reasoning if reasoning.close else Pair())
     return replace(frame, content=Pair(as_marker(content_opener or without_empty_parts(before_content, frame))))
 
 
 def _reasoning_markers(thought: _Thought, closer: str) -> Pair:
-    """An opener that the turn lacks is the last marker of the prompt."""
-    opener = thought.before if thought.before.strip() else _last_mark(thought.prompt) + thought.before
+    """An opener that the turn lacks is what only the generation prompt writes, or else the prompt's last marker."""
+    opener = thought.before
+    if not opener.strip():
+        opener = thought.prefill if thought.prefill.strip() else _last_mark(thought.prompt) + thought.before
     return Pair(as_marker(opener), as_marker(closer))
 
 
@@ -180,13 +191,14 @@ def _closer_before_call(calling: _Thought, prober: Prober) -> str:
     return closer if closer.strip() else leading_layout(gap) + "".join(split_markers(gap)[:1])
 
 
-def _stripped_reasoning(prober: Prober) -> Pair:
+def stripped_reasoning(prober: Prober) -> Pair:
     """A template with no field for reasoning may still cut it out of past content, which shows its closer."""
     literals = as_marker(*(single or double for single, double in _SPLIT_ON.findall(prober.source)))[:_MAX_SPLITS]
     for opener, closer in product(("", *literals), literals):
         past = prober.continued(Probe(content=opener + THOUGHT + closer + ANSWER)) or ""
         if ANSWER in past and THOUGHT not in past:
-            return Pair(as_marker(_opener_of(closer, prober) or opener), as_marker(closer))
+            layout = "\n" if is_phrase(closer) else ""  # So that a sentence may quote it.
+            return Pair(as_marker(_opener_of(closer, prober) or opener), as_marker(layout + closer))
     return Pair()
 
 

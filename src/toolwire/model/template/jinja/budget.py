@@ -1,5 +1,6 @@
 """What one render may spend. Work inside a C function cannot be interrupted, so it is priced before it starts."""
 
+import gc
 import re
 import time
 from collections.abc import Collection, Iterable, Mapping
@@ -9,7 +10,9 @@ from typing import Any
 from jinja2.runtime import LoopContext
 from jinja2.utils import Namespace
 
+from toolwire.errors import ModelError
 from toolwire.json_text import ExactNumber
+from toolwire.model.template.pacing import CHECKPOINT_SECONDS, checkpoint
 from toolwire.model.template.renderer import refusal
 from toolwire.model.template.traced import runs_of
 
@@ -17,7 +20,8 @@ BASE_SIZE = 1 << 20  # Characters in one value, the prompt included,
 SIZE_PER_INPUT = 16  # and this many more for each character of input.
 TOTAL_PER_SIZE = 64  # All the values of a render add up to at most this many of the largest.
 BASE_SECONDS = 1.0  # Of CPU time,
-SECONDS_PER_MB = 20.0  # and more for a large input, since some honest templates are quadratic,
+SECONDS_PER_MB = 20.0  # and more for a large input,
+SECONDS_PER_PAIR = 5e-6  # and for each pair of messages, since some search the history for each,
 MAX_SECONDS = 60.0  # up to this much more.
 MAX_BITS = 64  # Larger integers are slow to multiply, and can be made to collide in a hash table.
 MAX_DEPTH = 200
@@ -26,6 +30,14 @@ _SLOT = 8  # What a container pays for each item.
 _SEQUENCES: tuple[type[Collection[Any]], ...] = (list, tuple, type({}.keys()), type({}.values()), type({}.items()), set)
 _PADDERS = frozenset({"center", "ljust", "rjust", "zfill", "batch", "slice"})
 _SCANNERS = frozenset({"strip", "lstrip", "rstrip", "trim", "rfind", "rindex", "rsplit", "rpartition"})
+
+
+class Exhausted(ModelError):
+    """A render has run out of time or room."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(*refusal(reason).args)
+        self.reason = reason
 
 
 def namespace_contents(namespace: Namespace) -> dict[str, Any]:
@@ -67,13 +79,20 @@ def _weigh_scalar(value: object) -> int:
     return len(value) * _SLOT if isinstance(value, range) else _SLOT
 
 
+def _full_collections() -> int:
+    count: int = gc.get_stats()[-1]["collections"]
+    return count
+
+
 class Budget:
-    def __init__(self, inputs: object) -> None:
+    def __init__(self, inputs: object, messages: int = 0) -> None:
         self._inputs = inputs
+        self._pairs = messages**2
         self._size = BASE_SIZE
         self._spent = 0
         self._cpu_deadline = time.thread_time() + BASE_SECONDS
-        self._look_again = time.monotonic() + BASE_SECONDS
+        self._look_again = time.monotonic() + CHECKPOINT_SECONDS
+        self._collections: int | None = _full_collections()
 
     def _allow_for_inputs(self) -> None:
         """Measuring the input takes time, so it waits until the base allowance has run out."""
@@ -81,22 +100,30 @@ class Budget:
             size = weigh(self._inputs, _MAX_INPUT)
             self._inputs = None
             self._size += SIZE_PER_INPUT * size
-            self._cpu_deadline += min(SECONDS_PER_MB * size / (1 << 20), MAX_SECONDS)
+            self._cpu_deadline += min(SECONDS_PER_MB * size / (1 << 20) + SECONDS_PER_PAIR * self._pairs, MAX_SECONDS)
+
+    def _allow_for_collector(self) -> None:
+        """In a process with a large heap, one full collection takes seconds that are not the template's. So, once."""
+        if self._collections is not None and self._collections != _full_collections():
+            self._collections = None
+            self._cpu_deadline = max(self._cpu_deadline, time.thread_time() + BASE_SECONDS)
 
     def tick(self) -> None:
         # The wall clock is cheap to read, but only the thread's own time is fair on a busy machine.
         if time.monotonic() > self._look_again:
-            self._allow_for_inputs()
-            left = self._cpu_deadline - time.thread_time()
-            if left <= 0:
-                raise refusal("runs for too long")
-            self._look_again = time.monotonic() + left
+            checkpoint()
+            if time.thread_time() > self._cpu_deadline:
+                self._allow_for_inputs()
+                self._allow_for_collector()
+                if time.thread_time() > self._cpu_deadline:
+                    raise Exhausted("runs for too long")
+            self._look_again = time.monotonic() + CHECKPOINT_SECONDS
 
     def require(self, size: int) -> None:
         if size > self._size:
             self._allow_for_inputs()
             if size > self._size:
-                raise refusal("builds a huge value")
+                raise Exhausted("builds a huge value")
 
     def spend(self, size: int) -> None:
         self._spent += size

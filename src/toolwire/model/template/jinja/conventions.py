@@ -1,13 +1,18 @@
 """The shape in which a template wants its messages, and writing them in that shape."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import date
 from enum import Enum, auto
+from typing import Any
 
-from toolwire.json_text import Json
+from toolwire.json_text import ExactNumber, Json
 from toolwire.messages.message import Message, Role
 from toolwire.messages.parts import Content, PastCall
 from toolwire.model.template.arguments import arguments_object, arguments_text, is_well_formed
+from toolwire.model.template.images import content_parts, images_in
+from toolwire.model.template.jinja.tool_passing import ToolSlot
 
 
 class NoContent(Enum):
@@ -16,6 +21,7 @@ class NoContent(Enum):
     ABSENT = auto()
     BLANK = auto()
     NULL = auto()
+    BLANK_PART = auto()  # For a template that looks into the first part, and raises if there is none.
 
 
 class InContent(Enum):
@@ -32,23 +38,53 @@ ReasoningPlace = str | InContent
 class Conventions:
     content_as_parts: bool = False
     no_tools_as_list: bool = False  # Otherwise as null.
+    tool_slot: ToolSlot = field(default_factory=ToolSlot)
+    date_variables: tuple[str, ...] = ()  # It raises, or leaves a gap, unless these hold today's date.
     prints_calls: bool = False
+    # If set, each call is a message, with its name under this key and its arguments as the content.
+    name_key: str = ""
+    result_role: Role = Role.TOOL
     flat_calls: bool = False  # The name and the arguments stand beside `function` too.
     object_arguments: bool = True
     text_arguments: bool = False  # Text is printed as it was spelled, so that is better than an object.
     broken_arguments: bool = False  # So is text that is not JSON.
+    respelled: tuple[bool | None, ...] = ()  # The constants that it prints as Python does, though its model does not.
     no_content: tuple[NoContent, ...] = (NoContent.BLANK,)  # Those that work, the best first.
     named_results: bool = False
     reasoning_places: tuple[ReasoningPlace, ...] = ()
 
+    def variables(self, messages: list[Json], tools: list[Json] | None, options: Mapping[str, Any]) -> Json:
+        """Those of one render, for messages that `write` gave."""
+        dates = {name: date.today().isoformat() for name in self.date_variables}
+        passed = self.tool_slot.variables(messages, tools)
+        # Without tools, an option may hold the template's own variable for them.
+        return {**dates, **options, **passed} if tools else {**dates, **passed, **options}
+
+    @property
+    def writes_each_alone(self) -> bool:
+        """A template that takes blocks takes them for all of the assistant's turns or for none."""
+        return InContent.BLOCKS not in self.reasoning_places
+
     def write(self, messages: Sequence[Message]) -> list[Json]:
-        # A template that takes blocks takes them for all of the assistant's turns or for none.
-        blocks = InContent.BLOCKS in self.reasoning_places and any(message.reasoning for message in messages)
+        blocks = not self.writes_each_alone and any(message.reasoning for message in messages)
+        if self.name_key:
+            return [data for message in messages for data in self._with_calls_apart(message)]
         return [self._message(message, blocks=blocks) for message in messages]
+
+    def _with_calls_apart(self, message: Message) -> list[Json]:
+        written = []
+        if message.text() or not message.calls:
+            parts = tuple(part for part in message.parts if not isinstance(part, PastCall))
+            written.append(self._message(replace(message, parts=parts), blocks=False))
+        for call in message.calls:
+            text = call.arguments if isinstance(call.arguments, str) else arguments_text(call)
+            written.append({"role": message.role.value, "content": self._content(text), self.name_key: call.name})
+        return written
 
     def _message(self, message: Message, *, blocks: bool) -> Json:
         text = message.text()
-        data: Json = {"role": message.role.value, "content": self._content(text)}
+        role = self.result_role if message.role is Role.TOOL else message.role
+        data: Json = {"role": role.value, "content": self._content(text)}
         if calls := message.calls:
             data["tool_calls"] = [self._call(call) for call in calls]
             if not text:
@@ -63,6 +99,8 @@ class Conventions:
         return {**message.extra, **data}
 
     def _content(self, text: str) -> str | list[Json]:
+        if images_in(text):
+            return content_parts(text)
         return [{"type": "text", "text": text}] if self.content_as_parts else text
 
     def _leave_content_out(self, data: Json, message: Message) -> None:
@@ -73,6 +111,8 @@ class Conventions:
             del data["content"]
         elif way is NoContent.NULL:
             data["content"] = None
+        elif way is NoContent.BLANK_PART:
+            data["content"] = [{"type": "text", "text": ""}]
 
     def _call(self, call: PastCall) -> Json:
         function = {"name": call.name, "arguments": self._arguments(call)}
@@ -83,7 +123,18 @@ class Conventions:
         given = call.arguments
         if isinstance(given, str) and self.text_arguments and (self.broken_arguments or is_well_formed(call)):
             return given
-        return arguments_object(call) if self.object_arguments else arguments_text(call)
+        if not self.object_arguments:
+            return arguments_text(call)
+        return self._with_json_constants(arguments_object(call)) if self.respelled else arguments_object(call)
+
+    def _with_json_constants(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self._with_json_constants(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self._with_json_constants(item) for item in value]
+        if any(value is constant for constant in self.respelled):
+            return ExactNumber(json.dumps(value))  # It prints as it is written, alone or in JSON, and is no string.
+        return value
 
 
 def _reasoning_in(place: ReasoningPlace, reasoning: str, text: str) -> Json:

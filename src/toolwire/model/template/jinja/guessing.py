@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
 from itertools import product
 from typing import Any
@@ -12,14 +13,19 @@ from toolwire.messages.message import Message, Role
 from toolwire.messages.parts import Content, Reasoning
 from toolwire.messages.reading import REASONING_KEYS
 from toolwire.model.template.jinja.conventions import Conventions, InContent, NoContent, ReasoningPlace
+from toolwire.model.template.jinja.names import names_for_dates
 from toolwire.model.template.jinja.sandbox import Template
+from toolwire.model.template.jinja.tool_passing import ToolPassing, ToolSlot, other_slots
 from toolwire.model.template.renderer import ProbeBudget, refusal
 from toolwire.model.template.sentinels import (
     ANSWER,
     ASK,
+    INSTRUCTIONS,
     KEYS,
     NAMES,
     QUESTION,
+    RESULT,
+    SYSTEM,
     THOUGHT,
     VALUES,
     in_order,
@@ -30,8 +36,12 @@ from toolwire.model.template.sentinels import (
 
 _LIKE_A_REASONING_KEY = re.compile(r"\w{0,20}(reason|think|thought|plan|analy|scratch)\w{0,20}", re.ASCII)
 _MAX_GUESSED_KEYS = 12
+_DATE = "1987-06-05"
+_RESULT_ROLES = (Role.ENVIRONMENT, Role.IPYTHON, Role.OBSERVATION)
+_NAME_KEY = "metadata"
 _THINKING_ON: dict[str, Any] = {"enable_thinking": True, "thinking": True, "thinking_mode": "thinking"}
 
+_LAST_KEY = "zqkeyc"
 _OBJECT = {KEYS[0]: VALUES[0]}
 _TEXT = f'{{"{KEYS[0]}" :  "{VALUES[0]}"}}'  # Spaced as no encoder would, to show whether it is printed as it is.
 
@@ -43,9 +53,12 @@ class ProbedTemplate:
         self.template = template
         self.budget = budget
         self.conventions = conventions
+        self._renders: dict[str, str | None] = {}  # Different guesses often come to the same variables.
 
     def assuming(self, **conventions: Any) -> "ProbedTemplate":
-        return ProbedTemplate(self.template, self.budget, replace(self.conventions, **conventions))
+        guess = copy(self)
+        guess.conventions = replace(self.conventions, **conventions)
+        return guess
 
     def render(self, messages: Sequence[Message], *, tools: bool = True, **options: Any) -> str | None:
         """With the generation prompt, unless `options` say otherwise. None if the template raises."""
@@ -53,29 +66,92 @@ class ProbedTemplate:
 
     def render_data(self, messages: list[Json], *, tools: bool = True, **options: Any) -> str | None:
         no_tools: list[Json] | None = [] if self.conventions.no_tools_as_list else None
-        variables = {"messages": messages, "tools": probe_tools() if tools else no_tools, "add_generation_prompt": True}
-        return self.budget.run(self.template.render, copy_data(variables | options))
+        options = {"add_generation_prompt": True, **options}
+        variables = self.conventions.variables(messages, probe_tools() if tools else no_tools, options)
+        key = repr(variables)
+        if key not in self._renders:
+            self._renders[key] = self.budget.run(self.template.render, copy_data(variables))
+        return self._renders[key]
 
 
 def find_conventions(template: Template, budget: ProbeBudget) -> ProbedTemplate:
     """A later step writes its probes as the earlier ones found that it must."""
-    probed = _find_content(ProbedTemplate(template, budget, Conventions()))
+    probed = _find_variables(ProbedTemplate(template, budget, Conventions()))
+    probed = _find_tools(probed)
+    probed = _find_dates(probed)
     probed = _find_calls(probed)
     if probed.conventions.prints_calls:
         probed = _find_arguments(probed)
+        probed = _find_constants(probed)
         probed = _find_result_names(probed)
+    elif shows_tools(probed):
+        probed = _find_result_role(probed)
     return _find_reasoning(probed)
 
 
-def _find_content(probed: ProbedTemplate) -> ProbedTemplate:
+def _find_variables(probed: ProbedTemplate) -> ProbedTemplate:
+    """Most templates need only messages. Some raise without the date, or without a variable of their own for tools."""
+    if found := _find_content(probed):
+        return found
+    cause = probed.budget.last_rejection or "its text is left out"
+    for guess in _other_variables(probed):
+        if found := _find_content(guess):
+            return found
+    raise refusal(f"cannot render one message from a user ({cause})")
+
+
+def _other_variables(probed: ProbedTemplate) -> list[ProbedTemplate]:
+    template = probed.template
+    all_dates = tuple(names_for_dates(template.variables, template.source))
+    dates = dict.fromkeys([probed.conventions.date_variables, all_dates])
+    slots = (ToolSlot(), *other_slots(template))
+    return [probed.assuming(date_variables=names, tool_slot=slot) for names, slot in product(dates, slots)]
+
+
+def _find_content(probed: ProbedTemplate) -> ProbedTemplate | None:
     for as_parts, as_list in product((False, True), repeat=2):
         guess = probed.assuming(content_as_parts=as_parts, no_tools_as_list=as_list)
         if in_order(guess.render([QUESTION], tools=False), ASK):
             return guess
-    if in_order(probed.render([QUESTION]), ASK):  # It works only with tools.
+    return probed if in_order(probed.render([QUESTION]), ASK) else None  # It may work only with tools.
+
+
+def shows_tools(probed: ProbedTemplate) -> bool:
+    return in_order(probed.render([QUESTION]), NAMES[1])
+
+
+def _find_tools(probed: ProbedTemplate) -> ProbedTemplate:
+    if shows_tools(probed):
         return probed
-    cause = probed.budget.last_rejection or "its text is left out"
-    raise refusal(f"cannot render one message from a user ({cause})")
+    if showing := list(filter(shows_tools, _other_variables(probed))):
+        return min(showing, key=_faults_beside_tools)
+    if probed.render([QUESTION]) is None:  # A template that raises on tools may still print calls.
+        return probed.assuming(tool_slot=ToolSlot(ToolPassing.WITHHELD))
+    return probed
+
+
+def _faults_beside_tools(probed: ProbedTemplate) -> int:
+    # A list that is only printed comes out in Python's spelling, and text that is encoded again in escapes.
+    misspellings = (repr(NAMES[1]), f'\\"{NAMES[1]}')
+    is_misspelled = any(in_order(probed.render([QUESTION]), each) for each in misspellings)
+    drops_instructions = not in_order(probed.render([INSTRUCTIONS, QUESTION]), SYSTEM)
+    return sum([is_misspelled, drops_instructions])
+
+
+def _find_dates(probed: ProbedTemplate) -> ProbedTemplate:
+    """A template that has a date of its own to fall back on, or can do without any, is given none."""
+
+    def is_needed(name: str, *, tools: bool) -> bool:
+        guess = probed.assuming(date_variables=tuple(set(probed.conventions.date_variables) - {name}))
+        dated = guess.render([QUESTION], tools=tools, **{name: _DATE})
+        undated = guess.render([QUESTION], tools=tools)
+        if dated is None or undated is None:
+            return dated is not None
+        return _DATE in dated and undated == dated.replace(_DATE, "")
+
+    names = names_for_dates(probed.template.variables, probed.template.source)
+    needed = (name for name in names if is_needed(name, tools=False) or is_needed(name, tools=True))
+    return probed.assuming(date_variables=tuple(needed))
 
 
 def _render_call(probed: ProbedTemplate, arguments: Json | str, *, answered: bool = False) -> str:
@@ -94,12 +170,24 @@ def _find_calls(probed: ProbedTemplate) -> ProbedTemplate:
         guess = probed.assuming(flat_calls=flat)
         if ways := _ways_without_content(guess, arguments):
             return guess.assuming(prints_calls=True, no_content=ways)
-    return probed
+    return _find_calls_as_messages(probed) or probed
+
+
+def _find_calls_as_messages(probed: ProbedTemplate) -> ProbedTemplate | None:
+    """ChatGLM's way: a call is a message that has its name in the header, and a result is an observation."""
+    if _NAME_KEY not in probed.template.strings | probed.template.attributes:
+        return None
+    guess = probed.assuming(prints_calls=True, name_key=_NAME_KEY, result_role=Role.OBSERVATION)
+    dialogue = (guess.render([QUESTION, *probe_round()]) or "").partition(ASK)[2]
+    return guess if shows_tools(guess) and in_order(dialogue, NAMES[0], VALUES[0]) else None
 
 
 def _ways_without_content(probed: ProbedTemplate, arguments: Json | str) -> tuple[NoContent, ...]:
     guesses = {way: probed.assuming(no_content=(way,)) for way in NoContent}
-    texts = {way: text for way, guess in guesses.items() if (text := _render_call(guess, arguments))}
+    texts: dict[NoContent, str] = {}
+    for way, guess in guesses.items():
+        if not (way is NoContent.BLANK_PART and texts) and (text := _render_call(guess, arguments)):
+            texts[way] = text
     # Some templates read the content only once another message follows.
     ways = [way for way in texts if _render_call(guesses[way], arguments, answered=True)] or list(texts)
     # The shortest has neither the word None nor an empty pair of content markers.
@@ -118,6 +206,23 @@ def _find_arguments(probed: ProbedTemplate) -> ProbedTemplate:
     return probed.assuming(object_arguments=objects, text_arguments=text, broken_arguments=broken)
 
 
+def _find_constants(probed: ProbedTemplate) -> ProbedTemplate:
+    """A template that prints both `True` and `None` shows its model's habit. With only one, it has missed a case."""
+    if not probed.conventions.object_arguments:
+        return probed
+    arguments = {KEYS[0]: VALUES[0], KEYS[1]: True, _LAST_KEY: None}
+
+    def in_python(guess: ProbedTemplate) -> list[bool | None]:
+        printed = _render_call(guess, arguments).rpartition(ASK)[2]
+        return [constant for constant in (True, None) if str(constant) in printed]
+
+    slips = in_python(probed)
+    if len(slips) != 1:
+        return probed
+    guess = probed.assuming(respelled=(True, False) if slips[0] else (None,))
+    return guess if _render_call(guess, arguments) and not in_python(guess) else probed
+
+
 def _find_result_names(probed: ProbedTemplate) -> ProbedTemplate:
     def rendered(named: bool) -> str:
         text = probed.assuming(named_results=named).render([QUESTION, *probe_round()]) or ""
@@ -125,6 +230,13 @@ def _find_result_names(probed: ProbedTemplate) -> ProbedTemplate:
         return text.replace(NAMES[0], "tool")
 
     return probed.assuming(named_results=rendered(named=True) != rendered(named=False))
+
+
+def _find_result_role(probed: ProbedTemplate) -> ProbedTemplate:
+    """A template that drops the role `tool` may have another for results."""
+    roles = [Role.TOOL, *(role for role in _RESULT_ROLES if role in probed.template.strings)]
+    guesses = (probed.assuming(result_role=role) for role in roles)
+    return next((guess for guess in guesses if in_order(guess.render([QUESTION, *probe_round()]), RESULT)), probed)
 
 
 def _find_reasoning(probed: ProbedTemplate) -> ProbedTemplate:

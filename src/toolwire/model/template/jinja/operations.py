@@ -19,7 +19,20 @@ from toolwire.model.template.traced import Traced, derive
 
 # These give back one of their operands, or keep the trace by themselves.
 _EXACT_FILTERS = frozenset(
-    {"attr", "max", "min", "random", "trim", "string", "replace", "join", "safe", "from_json", "fromjson"}
+    {
+        "attr",
+        "max",
+        "min",
+        "random",
+        "trim",
+        "string",
+        "replace",
+        "join",
+        "safe",
+        "from_json",
+        "fromjson",
+        "json_or_text",
+    }
 )
 _EXACT_METHODS = frozenset(name for name in vars(Traced) if not name.startswith("_"))
 
@@ -115,9 +128,18 @@ def _from_json(text: str) -> Any:
     return traced.map_text(json.loads(traced.exact(text)), traced.like(text))
 
 
+def _json_or_text(text: str) -> Any:
+    """Jinja has no way to try `from_json`."""
+    try:
+        return _from_json(text)
+    except (ValueError, RecursionError):
+        return text
+
+
 FILTERS: dict[str, Callable[..., Any]] = {
     "join": _join,
     "safe": _safe,
     "from_json": _from_json,
     "fromjson": _from_json,
+    "json_or_text": _json_or_text,
 }

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from toolwire.messages.message import STANDARD_ROLES, Message, Role
 from toolwire.model.template.capabilities import Capabilities
-from toolwire.model.template.jinja.guessing import ProbedTemplate
+from toolwire.model.template.jinja.guessing import ProbedTemplate, shows_tools
+from toolwire.model.template.jinja.image_probing import find_image_support
 from toolwire.model.template.jinja.thinking import find_thinking_controls
 from toolwire.model.template.sentinels import (
     AGAIN,
@@ -12,7 +13,6 @@ from toolwire.model.template.sentinels import (
     ASK,
     INSTRUCTIONS,
     LATE,
-    NAMES,
     QUESTION,
     REMARK,
     REPLY,
@@ -27,26 +27,28 @@ from toolwire.model.template.sentinels import (
 )
 
 _LONG_ID = "call_" + "a" * 24
+_SHORT_ID = "c0"
 
 
 def find_capabilities(probed: ProbedTemplate) -> Capabilities:
     render = probed.render
-    tools = in_order(render([QUESTION]), NAMES[1])
-    results = _takes_results(probed, shows_tools=tools)
+    results = _takes_results(probed)
     content_beside_calls = _keeps_content_beside_calls(probed)
     return Capabilities(
-        tools=tools,
+        tools=shows_tools(probed),
         calls=probed.conventions.prints_calls,
         parallel_calls=_takes_parallel_calls(probed, results=results),
         broken_arguments=probed.conventions.broken_arguments,
-        long_ids=not results or render([QUESTION, *probe_round(replace(probe_call(), id=_LONG_ID))]) is not None,
+        long_ids=not results or _takes_id(probed, _LONG_ID),
+        short_ids=not results or _takes_id(probed, _SHORT_ID),
         content_beside_calls=content_beside_calls,
         content_beside_reasoned_calls=content_beside_calls and _keeps_content_beside_reasoning(probed),
         results=results,
+        unanswered_calls=not probed.conventions.prints_calls or _takes_unanswered_call(probed),
         user_after_result=in_order(render([QUESTION, *probe_round(), SECOND_QUESTION]), AGAIN),
         reasoning=bool(probed.conventions.reasoning_places),
         system=in_order(render([INSTRUCTIONS, QUESTION]), SYSTEM),
-        system_with_final_result=not results or _keeps_system_with_final_result(probed),
+        system_after_any_turn=not results or _keeps_system_after_any_turn(probed),
         several_systems=_takes_several_systems(probed),
         first_roles=frozenset(role for role in _instruction_roles(probed) if _opens_with(probed, role)),
         late_roles=frozenset(role for role in _instruction_roles(probed) if _keeps_in_place(probed, role)),
@@ -55,13 +57,23 @@ def find_capabilities(probed: ProbedTemplate) -> Capabilities:
         empty_answer=render([QUESTION, Message.of(Role.ASSISTANT, ""), SECOND_QUESTION]) is not None,
         part_separator=_part_separator(probed),
         thinking=find_thinking_controls(probed),
+        images=find_image_support(probed),
     )
 
 
-def _takes_results(probed: ProbedTemplate, *, shows_tools: bool) -> bool:
+def _takes_results(probed: ProbedTemplate) -> bool:
     # A template that prints any role it is given does not show that the model knows this one.
-    knows_role = shows_tools or probed.conventions.prints_calls or "tool" in probed.template.strings
+    knows_role = shows_tools(probed) or probed.conventions.prints_calls or "tool" in probed.template.strings
     return knows_role and in_order(probed.assuming(named_results=True).render([QUESTION, *probe_round()]), RESULT)
+
+
+def _takes_id(probed: ProbedTemplate, id: str) -> bool:
+    return probed.render([QUESTION, *probe_round(replace(probe_call(), id=id))]) is not None
+
+
+def _takes_unanswered_call(probed: ProbedTemplate) -> bool:
+    turn, _ = probe_round()
+    return probed.render([QUESTION, turn, SECOND_QUESTION]) is not None
 
 
 def _takes_parallel_calls(probed: ProbedTemplate, *, results: bool) -> bool:
@@ -82,7 +94,7 @@ def _keeps_content_beside_reasoning(probed: ProbedTemplate) -> bool:
     return in_order(probed.render([QUESTION, turn]), REMARK)
 
 
-def _keeps_system_with_final_result(probed: ProbedTemplate) -> bool:
+def _keeps_system_after_any_turn(probed: ProbedTemplate) -> bool:
     return in_order(probed.render([INSTRUCTIONS, QUESTION, *probe_round()]), SYSTEM)
 
 
