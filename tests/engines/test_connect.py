@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 from aiohttp import web
 from tokenizers import Tokenizer, models
@@ -5,7 +8,7 @@ from tokenizers import Tokenizer, models
 from tests.support.engines import Opened, byte_model
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
-from toolwire import ToolwireError
+from toolwire import Model, ModelError, ToolwireError
 from toolwire.engines import connect
 from toolwire.engines.base import Generation
 from toolwire.engines.errors import EngineError
@@ -66,6 +69,72 @@ def test_among_several_models_the_named_one_is_asked_for(tmp_path):
         assert upstream.exchanges[0].body["model"] == model
 
 
+def tokenizing(upstream, folder, *, finds_markers=True):
+    """Gives it the routes of a server that has this folder's tokenizer."""
+    tokenizer = Model.load(folder).tokenizer
+
+    def tokenize(body):
+        text = body.get("prompt") or body["content"]
+        return {"tokens": [id for piece in ([text] if finds_markers else text) for id in tokenizer.encode(piece)]}
+
+    field = {"vllm": "prompt", "sglang": "text", "llama.cpp": "content"}[upstream.dialect]
+    upstream.routes["/tokenize"] = tokenize
+    upstream.routes["/detokenize"] = lambda body: {field: tokenizer.decode(body["tokens"])}
+
+
+@pytest.mark.parametrize("dialect", ["vllm", "sglang", "llama.cpp"])
+def test_files_whose_ids_mean_other_text_on_the_server_are_refused(tmp_path, dialect):
+    shuffled = Path(byte_model(tmp_path / "shuffled", MARKERS))
+    tokenizer = json.loads((shuffled / "tokenizer.json").read_text())
+    tokenizer["model"]["vocab"] = {text: 255 - id for text, id in tokenizer["model"]["vocab"].items()}
+    (shuffled / "tokenizer.json").write_text(json.dumps(tokenizer))
+    with Upstream(dialect) as upstream:
+        tokenizing(upstream, byte_model(tmp_path / "served", MARKERS))
+        assert "are other words in its tokenizer" in refusal(str(shuffled), upstream.url)
+        moved = refusal(byte_model(tmp_path / "moved", MARKERS[::-1]), upstream.url)
+        assert "</tool_call> is the token 259 in its files, and the token 260 on the server" in moved
+        tokenizing(upstream, byte_model(tmp_path / "lacking"))
+        assert "and ordinary text on the server" in refusal(str(tmp_path / "served"), upstream.url)
+
+
+@pytest.mark.parametrize("dialect", ["vllm", "sglang", "llama.cpp"])
+@pytest.mark.parametrize("finds_markers", [True, False])
+def test_files_that_differ_only_in_tokens_that_are_not_used_are_taken(tmp_path, dialect, finds_markers):
+    with Upstream(dialect) as upstream:
+        tokenizing(upstream, byte_model(tmp_path / "served", [*MARKERS, "<unused>"]), finds_markers=finds_markers)
+        for named in (byte_model(tmp_path / "tuned", [*MARKERS, "<pad>"]), TEMPLATE):
+            with Opened(named, upstream.url) as opened:
+                assert opened.engine.name == dialect
+
+
+@pytest.mark.parametrize(("failed", "error"), [(True, ModelError), (False, EngineError)])
+def test_a_model_that_the_router_cannot_load_is_refused_and_any_other_fault_is_waited_out(failed, error):
+    """The real router may instead stay at "loading" for good, when the model's process ends very soon."""
+    with Upstream("llama.cpp") as upstream:
+        upstream.routes["/props"]["role"] = "router"
+        upstream.routes["/v1/models"]["data"][0]["status"] = {"value": "unloaded", "failed": failed}
+        upstream.routes["/tokenize"] = lambda _: web.Response(status=500)
+        with pytest.raises(error):
+            Opened(upstream=upstream.url)
+
+
+def test_the_servers_template_for_tools_is_used_for_them():
+    chat = "{% for message in messages %}{{ message.role }}: {{ message.content }}\n{% endfor %}"
+    with Upstream("llama.cpp") as upstream:
+        upstream.routes["/props"] |= {"chat_template": chat, "chat_template_tool_use": Path(TEMPLATE).read_text()}
+        with Opened(upstream=upstream.url) as opened:
+            assert (opened.model.format.name, opened.model.format_source) == ("hermes", "catalog")
+            assert opened.model.render([{"role": "user", "content": "Hi"}]).startswith("user: Hi")
+
+
+@pytest.mark.parametrize("is_named", [True, False])
+def test_a_model_that_cannot_be_rendered_is_refused(tmp_path, is_named):
+    folder = byte_model(tmp_path)
+    (tmp_path / "tokenizer_config.json").write_text("{}")
+    with Upstream("vllm", model=folder) as upstream:
+        assert "chat template" in refusal(folder if is_named else None, upstream.url, format="hermes")
+
+
 def test_an_upstream_that_is_loading_or_down_is_worth_waiting_for():
     with Upstream("vllm") as upstream:
         upstream.loading = True
@@ -117,7 +186,7 @@ def test_a_redirect_is_not_followed():
             assert opened.engine.name == "openai"
 
 
-def test_ollama_is_refused():
+def test_ollama_is_refused_as_another_engine():
     with Upstream() as upstream:
         upstream.routes["/api/version"] = {"version": "0.33.0"}
         assert "is Ollama: its /v1/completions applies a chat template" in refusal(TEMPLATE, upstream.url, "openai")

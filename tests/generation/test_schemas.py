@@ -5,6 +5,7 @@ import json
 import pytest
 
 from toolwire.errors import InputError
+from toolwire.generation import schemas
 from toolwire.generation.schemas import SchemaCheck, begins_json
 
 DEEP = '{"a": ' * 60 + "1" + "}" * 60
@@ -36,10 +37,12 @@ def test_a_miss_is_found_though_it_has_more_reasons_than_could_be_listed(kind):
     assert SchemaCheck(schema, "It").fault(text) == "does not fit its schema."
 
 
-def test_a_check_that_would_never_end_is_given_up_and_does_not_spoil_the_next():
-    cycles = chain(60, lambda to: {"allOf": [to, to, {"$ref": "#/$defs/d0"}]}, {})
-    check = SchemaCheck({"properties": {"a": {"$ref": cycles.pop("$ref")}}, **cycles}, "It")
-    assert "too long to check" in check.fault('{"a": {}}')
+def test_a_check_that_runs_out_of_time_is_given_up_and_does_not_spoil_the_next(monkeypatch):
+    """Which schemas take too long depends on the validator's version, so here no time is allowed at all."""
+    check = SchemaCheck(chain(3, lambda to: {"allOf": [to, to]}, {}), "It")
+    with monkeypatch.context() as patch:
+        patch.setattr(schemas, "MAX_SECONDS", -1)
+        assert "too long to check" in check.fault("{}")
     assert check.fault("{}") is None
 
 

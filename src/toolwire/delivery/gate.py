@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable, Mapping, Sequence
 
-from toolwire.delivery.handback import ArgumentRules, Carrier, can_be_spoiled, spoiling, stand_in
+from toolwire.delivery.handback import CUT, MALFORMED, ArgumentRules, Carrier, can_be_spoiled, spoiling, stand_in
 from toolwire.delivery.problems import delivery_problem
 from toolwire.messages.parts import ToolCall
 from toolwire.messages.tools import Tool
@@ -83,14 +83,15 @@ class CallGate:
     def _hand_back(self, failure: FailedCall) -> list[Event]:
         self.handed_back += 1
         events: list[Event] = [delivery_problem("handed_back_call", failure.raw, failure.offset)]
+        fault = CUT if failure.reason == CUT else MALFORMED
         begun = self._open if self.is_sending else None
         self._close()
         if begun and self._spoils:
-            ending = spoiling("".join(self._pieces), self._tools[begun.name], self._rules)
+            ending = spoiling("".join(self._pieces), self._tools[begun.name], self._rules, fault)
             return [*events, Arguments(self.started - 1, ending), CallEnd(self.started - 1, "complete")]
         if begun:
             events.append(CallEnd(self.started - 1, "malformed"))
-        call = stand_in(failure.name, self._tools, self._rules)
+        call = stand_in(failure.name, self._tools, self._rules, fault)
         self._count(call)
         return events + self._whole(call)
 

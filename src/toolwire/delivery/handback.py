@@ -11,9 +11,11 @@ from toolwire.messages.tools import Tool
 from toolwire.parsing.values.schema import ValueSchema
 
 STAND_IN = "malformed_tool_call"  # The name of a call that no tool answers to.
+# What befell the call, in the words that the model reads.
+MALFORMED = "was malformed and was not run. Write it again."
+CUT = "was cut by the token limit and was not run. Write it again, shorter or in parts."
 
 _UNUSABLE = '{"malformed": true}'  # No client converts an object to another type, as some do with null or a string.
-_ADVICE = "was malformed and was not run. Write it again."
 
 
 class Carrier(Enum):
@@ -45,20 +47,21 @@ def can_be_spoiled(name: str, tools: Mapping[str, Tool], rules: ArgumentRules) -
     return any(types is not None and "object" not in types for types in kinds)
 
 
-def stand_in(name: str, tools: Mapping[str, Tool], rules: ArgumentRules) -> ToolCall:
+def stand_in(name: str, tools: Mapping[str, Tool], rules: ArgumentRules, fault: str = MALFORMED) -> ToolCall:
     """What goes out in place of a failed call, none of which was sent. `name` is empty if none was read."""
     unknown = STAND_IN
     while unknown in tools:
         unknown += "_"
-    advice = f"The call to {name} {_ADVICE}" if name in tools else f"The call {_ADVICE}"
-    if rules.carrier is not Carrier.TEXT:
+    advice = f"The call to {name} {fault}" if name in tools else f"The call {fault}"
+    # A cut call has no name. Some agents drop arguments that are not JSON, and the model would never learn why.
+    if rules.carrier is not Carrier.TEXT or fault == CUT:
         return ToolCall("", unknown, json.dumps({"error": advice}))
     # The tool's own name is the better one, since some agents exit at a name that they do not know.
     # LangChain completes JSON by itself, and gives up only at brackets that do not match.
     return ToolCall("", name if can_be_spoiled(name, tools, rules) else unknown, f"[{advice}}}")
 
 
-def spoiling(sent: str, tool: Tool, rules: ArgumentRules) -> str:
+def spoiling(sent: str, tool: Tool, rules: ArgumentRules, fault: str = MALFORMED) -> str:
     """What to add to arguments of which `sent` has gone out.
 
     A client that completes them takes the last value of a repeated key, so each key comes again with an unusable one.
@@ -66,5 +69,5 @@ def spoiling(sent: str, tool: Tool, rules: ArgumentRules) -> str:
     begun = read_open_object(sent)
     keys = dict.fromkeys([*begun.keys, *sorted(ValueSchema(tool.parameters).required)])
     members = [f"{json.dumps(key)}: {_UNUSABLE}" for key in keys]
-    ending = begun.to_next_member + ", ".join([*members, f'"{STAND_IN}": "The call {_ADVICE}"'])
+    ending = begun.to_next_member + ", ".join([*members, f'"{STAND_IN}": "The call {fault}"'])
     return ending + _LAST_WORDS[rules.carrier]

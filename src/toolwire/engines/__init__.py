@@ -7,13 +7,16 @@ An `Engine` is given a `Generation`, yields text with the special tokens kept, a
     base         `Engine`, `Generation` and `Outcome`
     remote/      inference servers behind HTTP, one file each
     embedded/    a transformers model in this process
-    connect      from the operator's options to a ready engine and its model
+    options      what the operator says of an engine and its model
+    loading      a `Model` from files, or from what a server says of it
+    offers       which of an upstream's models the options speak of
+    connect      from there to a ready engine and its model
 
 Every engine keeps three promises:
 
 - Its text runs out only once it has said why. A stream that just ends is an error, so nothing cut passes for whole.
-- Closing the text's generator ends the generation. That is how the parser's stop rule reaches the model, and why no
-  stop string is ever sent.
+- Closing the text's generator ends the generation. That is how the parser's stop rule reaches the model. No stop
+  string ends it: an engine that sends one goes on from there if its reader asks for more.
 - The `Outcome` is right at any moment, because most generations are closed before the engine's last word.
 
 The generator is the only one between the socket and the client. Each further layer would cost time on every token.

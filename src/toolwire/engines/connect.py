@@ -1,63 +1,58 @@
-"""From the operator's options to an engine that is ready, and the model that it runs."""
+"""From the operator's options to an engine that is ready, and the model that it runs.
 
-import asyncio
-import threading
-from collections.abc import Callable, Mapping
-from concurrent.futures import Future
-from dataclasses import dataclass, field
-from functools import lru_cache
+What opens a model raises an `EngineError` while the upstream is down or loading, and another error if waiting will not
+help. The event loop stays free meanwhile.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
 from importlib.util import find_spec
-from typing import Any, TypeVar
 
 from toolwire.engines.base import Engine
+from toolwire.engines.loading import described_model, described_templates, in_background, load_model
+from toolwire.engines.offers import NAME_THE_MODEL, Offer, first_offers, is_ollamas_name
+from toolwire.engines.options import EngineOptions
 from toolwire.engines.remote.client import UpstreamClient
-from toolwire.engines.remote.discovery import NOT_RAW, ServerInfo, ServerKind, discover
+from toolwire.engines.remote.discovery import ServerInfo, ServerKind, discover, routed_model
 from toolwire.engines.remote.engine import RemoteEngine
+from toolwire.engines.remote.listing import ListedModel
 from toolwire.engines.remote.llama_cpp import LlamaCppEngine, control_tokens
+from toolwire.engines.remote.ollama.engine import OllamaEngine
+from toolwire.engines.remote.ollama.library import show_model
 from toolwire.engines.remote.openai import OpenAIEngine, harm_of_stripping
+from toolwire.engines.remote.pairing import WrongModel, check_pairing
 from toolwire.engines.remote.sglang import SglangEngine
 from toolwire.engines.remote.vllm import VllmEngine
-from toolwire.errors import InputError, ModelError
+from toolwire.errors import InputError, ModelError, ToolwireError
 from toolwire.json_text import Json
-from toolwire.model.files.sources import read_template
 from toolwire.model.model import Model
 
-T = TypeVar("T")
-
-_ENGINE_NAMES = ("auto", VllmEngine.name, SglangEngine.name, LlamaCppEngine.name, OpenAIEngine.name)
-_NAME_THE_MODEL = "Name it: toolwire serve MODEL --upstream URL, with a hub id, a folder, a .gguf or a .jinja file."
+_ENGINE_NAMES = ("auto", VllmEngine.name, SglangEngine.name, LlamaCppEngine.name, OllamaEngine.name, OpenAIEngine.name)
+_NAMES_SHOWN = 20
 
 
-@dataclass(frozen=True)
-class EngineOptions:
-    model: str | None = None
-    upstream: str | None = None  # None runs the model in this process.
-    engine: str = "auto"
-    format: str | None = None
-    chat_template: str | None = None
-    revision: str | None = None
-    upstream_key: str | None = field(default=None, repr=False)
-    timeout: float = 600.0  # Seconds for which the upstream may stay silent.
+@dataclass(frozen=True, slots=True)
+class Backend:
+    """An engine and its model, both ready for a request. The engine has its own connections, and must be closed."""
+
+    engine: Engine
+    model: Model
 
 
 async def open_engine(options: EngineOptions) -> tuple[Engine, Model]:
-    """Both are ready for a request, with the tokenizer loaded. The event loop stays free meanwhile.
+    """The model that the options name, or else the upstream's first."""
+    check_options(options)
+    named = await load_named(options)
+    _, backend = await open_first(options, await survey(options), named)
+    return backend.engine, backend.model
 
-    Raises an `EngineError` while the upstream is down or loading, and another error if waiting will not help.
-    """
+
+def check_options(options: EngineOptions) -> None:
     if options.engine not in _ENGINE_NAMES:
         raise InputError(f"Unknown engine {options.engine!r}. Choose from {', '.join(_ENGINE_NAMES)}.")
-    if options.upstream is None:
-        return await _in_background(_open_embedded, options)
-    client = UpstreamClient(options.upstream, options.upstream_key, options.timeout)
-    try:
-        return await _open_remote(client, options)
-    except BaseException:
-        await client.close()
-        raise
-
-
-def _open_embedded(options: EngineOptions) -> tuple[Engine, Model]:
+    if options.upstream is not None:
+        return
     if options.engine != "auto":
         raise InputError(f"--engine {options.engine} needs --upstream URL. Leave both out to run the model here.")
     if options.model is None:
@@ -68,114 +63,143 @@ def _open_embedded(options: EngineOptions) -> tuple[Engine, Model]:
             "pip install '.[local]' in toolwire's folder, or pip install 'toolwire[local] @ git+URL' with the "
             "repository's URL. Or give --upstream URL."
         )
-    model = _load_model(options.model, options)
+
+
+async def load_named(options: EngineOptions) -> Model | None:
+    """Named files come before the upstream, so that a misspelt name is not kept waiting for it."""
+    if not options.model or not options.names_files:
+        return None
+    try:
+        return await load_model(options.model, options)
+    except ModelError:
+        with suppress(ToolwireError):
+            if is_ollamas_name(options.model, await survey(options)):
+                return None
+        raise
+
+
+async def survey(options: EngineOptions) -> ServerInfo:
+    if options.upstream is None:
+        return ServerInfo()
+    client = UpstreamClient(options.upstream, options.upstream_key, options.timeout)
+    try:
+        return await discover(client, options.engine)
+    finally:
+        await client.close()
+
+
+async def open_first(options: EngineOptions, server: ServerInfo, named: Model | None) -> tuple[Offer, Backend]:
+    """The first of the server's models that the options fit. `named` is what `load_named` gave."""
+    offers = first_offers(options, server)
+    source = offers[0].options.model
+    if source is None:
+        named = None
+    elif named is None:
+        named = await _load_unlisted(source, options, server)
+    try:
+        return offers[0], await open_offer(offers[0], named)
+    except WrongModel:
+        for offer in offers[1:]:
+            with suppress(ModelError):
+                return offer, await open_offer(offer, named)
+        raise
+
+
+async def open_offer(offer: Offer, model: Model | None = None) -> Backend:
+    """`model` saves loading it again, if the caller has it from an offer with the same `model_key`."""
+    options = offer.options
+    if model is None and options.model:
+        model = await load_model(options.model, options)
+    if options.upstream is None:
+        assert model is not None
+        return await in_background(_open_embedded, offer.listed.name, model, options)
+    client = UpstreamClient(options.upstream, options.upstream_key, options.timeout)
+    try:
+        if offer.server.kind is ServerKind.OLLAMA:
+            return await _open_ollama(client, offer, model)
+        return await _open_remote(client, offer, model)
+    except BaseException:
+        await client.close()
+        raise
+
+
+async def _load_unlisted(source: str, options: EngineOptions, server: ServerInfo) -> Model:
+    try:
+        return await load_model(source, options)
+    except ModelError as error:
+        if not server.models:
+            raise
+        names = ", ".join(listed.name for listed in server.models[:_NAMES_SHOWN])
+        raise ModelError(f"{error} Nor does the upstream list it. Among its models are: {names}.") from None
+
+
+def _open_embedded(source: str, model: Model, options: EngineOptions) -> Backend:
     from toolwire.engines.embedded.engine import EmbeddedEngine
 
-    return EmbeddedEngine(options.model, model, options.revision), model
+    return Backend(EmbeddedEngine(source, model, options.revision), model)
 
 
-async def _open_remote(client: UpstreamClient, options: EngineOptions) -> tuple[Engine, Model]:
-    # A named model comes first, so that a misspelt name is not kept waiting for the upstream.
-    named = await _in_background(_load_model_once, options.model, options) if options.model else None
-    server = await discover(client)
-    if server.kind in NOT_RAW:
-        raise InputError(f"The upstream at {client.url} is {server.kind}: {NOT_RAW[server.kind]}.")
-    model = named or await _served_model(client, server, options)
-    engine = await _choose_engine(client, server, model, options)
+async def _open_ollama(client: UpstreamClient, offer: Offer, model: Model | None) -> Backend:
+    options = offer.options
+    served = await show_model(client, offer.listed.card.id)
+    if model is None:
+        model = await in_background(partial(served.load, chat_template=options.chat_template, format=options.format))
+    model.require_renderer()
+    engine = OllamaEngine(client, model, served)
     await engine.start()
-    _load_model_once.cache_clear()
-    return engine, model
+    return Backend(engine, model)
 
 
-async def _choose_engine(
-    client: UpstreamClient, server: ServerInfo, model: Model, options: EngineOptions
-) -> RemoteEngine:
-    name = server.kind.value if options.engine == "auto" else options.engine
+async def _open_remote(client: UpstreamClient, offer: Offer, model: Model | None) -> Backend:
+    listed = offer.listed
+    props = offer.server.props
+    if offer.server.is_router:
+        listed, props = await routed_model(client, listed.name)
+    if model is None:
+        model = await _served_model(client, offer, listed, props)
+    model.require_renderer()
+    engine = await _choose_engine(client, offer, model, props)
+    if offer.options.model:
+        await check_pairing(engine, model, client.url)
+    await engine.start()
+    return Backend(engine, model)
+
+
+async def _choose_engine(client: UpstreamClient, offer: Offer, model: Model, props: Json) -> RemoteEngine:
+    kind = offer.server.kind
+    card = offer.listed.card
+    options = offer.options
+    name = kind.value if options.engine == "auto" else options.engine
     if name == LlamaCppEngine.name:
-        return LlamaCppEngine(client, model, server.props)
-    if server.kind is ServerKind.LLAMA_CPP and (harm := harm_of_stripping(model)):
+        return LlamaCppEngine(client, model, props, card.id)
+    if kind is ServerKind.LLAMA_CPP and (harm := harm_of_stripping(model)):
         raise InputError(
             f"The upstream at {client.url} is llama-server, which ignores skip_special_tokens, "
             f"{harm}. Use --engine llama.cpp."
         )
-    card = server.card(options.model)
     if name == VllmEngine.name:
         return VllmEngine(client, model, card)
     if name == SglangEngine.name:
         return SglangEngine(client, model, card)
     engine = OpenAIEngine(client, model, card)
     # An operator who names this engine is taken at their word, unless we know the server to strip markers.
-    if options.engine == "auto" or server.kind is ServerKind.TRANSFORMERS:
+    if options.engine == "auto" or kind is ServerKind.TRANSFORMERS:
         await engine.check_markers_kept()
     return engine
 
 
-async def _served_model(client: UpstreamClient, server: ServerInfo, options: EngineOptions) -> Model:
-    """The model as the server describes it, for an operator who named none."""
-    name = server.card(None).id
-    if "chat_template" in server.props:
-        vocabulary_size = (server.card(None).meta or {}).get("n_vocab", 0)
-        tokens = await control_tokens(client, server.props["chat_template"], vocabulary_size)
-        return await _in_background(_described_model, name, server.props, tokens, options)
-    source = server.model_source()
-    if source is None:
-        raise InputError(f"The upstream at {client.url} does not say which model it serves. {_NAME_THE_MODEL}")
+async def _served_model(client: UpstreamClient, offer: Offer, listed: ListedModel, props: Json) -> Model:
+    """The model as the server describes it, for an operator who named no files."""
+    if "chat_template" in props:
+        templates = "\n".join(described_templates(props).values())
+        tokens = await control_tokens(client, listed.card.id, templates, (listed.card.meta or {}).get("n_vocab", 0))
+        return await described_model(listed.name, props, tokens, offer.options)
     # vLLM tells its template only if it was started with --enable-tokenizer-info-endpoint.
     description = (await client.ask("/tokenizer_info")).fields
     try:
-        return await _in_background(_load_model, source, options)
+        return await load_model(listed.source, offer.options)
     except ModelError as error:
-        if not isinstance(description.get("chat_template"), str):
-            message = f"The upstream serves {source}, which cannot be loaded here. {error} {_NAME_THE_MODEL}"
+        if not described_templates(description):
+            message = f"The upstream serves {listed.source}, which cannot be loaded here. {error} {NAME_THE_MODEL}"
             raise ModelError(message) from None
-    return await _in_background(_described_model, name, description, {}, options)
-
-
-def _described_model(
-    name: str, description: Json, added_tokens: Mapping[str, tuple[int, bool]], options: EngineOptions
-) -> Model:
-    return Model.from_template(
-        read_template(options.chat_template) if options.chat_template else description["chat_template"],
-        name=name,
-        bos_token=str(description.get("bos_token") or ""),
-        eos_token=str(description.get("eos_token") or ""),
-        added_tokens=added_tokens,
-        format=options.format,
-    )
-
-
-def _load_model(source: str, options: EngineOptions) -> Model:
-    model = Model.load(source, format=options.format, chat_template=options.chat_template, revision=options.revision)
-    _check_tokenizer(model)
-    return model
-
-
-_load_model_once = lru_cache(maxsize=1)(_load_model)  # For a caller that keeps trying until the upstream is up.
-
-
-def _check_tokenizer(model: Model) -> None:
-    """A model loads its tokenizer on first use. That must be now, or every request would meet a broken one."""
-    tokenizer = model.tokenizer
-    if tokenizer is None:
-        return
-    try:
-        tokenizer.encode("Hello, world.")
-    except Exception as cause:  # The library raises nothing more exact.
-        raise ModelError(
-            f"The tokenizer of {model.name} cannot encode text: {cause}. Replace its tokenizer.json."
-        ) from None
-
-
-async def _in_background(work: Callable[..., T], *arguments: Any) -> T:
-    """Like `asyncio.to_thread`, but a process that is told to stop does not wait for a download to end."""
-    future: Future[T] = Future()
-    future.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            future.set_result(work(*arguments))
-        except BaseException as error:
-            future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
+    return await described_model(listed.name, description, {}, offer.options)

@@ -14,9 +14,12 @@ again, and only what follows it reaches the later stages, which last for the who
 or no resample brings it, the gate from `delivery` hands it back, and the turn ends.
 
     errors, request, result    what goes in, and what comes out
+    rollout                    the tokens of a turn, for a client that trains on them
+    defaults                   the operator's values for what a request leaves unsaid
     nesting, schemas           checking JSON against a client's schema, in bounded time
     constraints, stops         the two filters on the parser's events
-    prompt, prepare            from a request to what the engine is asked
+    media                      which images reach the model
+    size, prompt, prepare      from a request to what the engine is asked
     recipients                 messages to a recipient that is no tool, and requests with no tools
     attempt, resample          one run of the engine and its parser, and what the next one is asked
     sink, accumulator          from events to parts

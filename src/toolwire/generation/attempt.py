@@ -1,14 +1,17 @@
-"""One run of the engine and its parser. A turn has one attempt, and one more for each call that is resampled."""
+"""One parser and the text that it is fed. A turn has one attempt, and one more for each call that is resampled."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from toolwire.delivery.gate import HOLD
+from toolwire.delivery.handback import CUT
 from toolwire.engines.base import Generation, Outcome
 from toolwire.generation import recipients
 from toolwire.generation.prepare import PreparedRequest
 from toolwire.messages.choice import Mode
 from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import CallEnd, CallStart, Event, FailedCall, Problem
+from toolwire.parsing.restoring import RestoringParser
 
 
 class Attempt:
@@ -20,7 +23,7 @@ class Attempt:
         request = prepared.request
         self.generation = generation
         self.prefill = prefill
-        self.outcome = Outcome()
+        self.outcomes = [Outcome()]  # One more for each time that we close the model's reasoning.
         self.kept = kept or ""
         self.is_resample = kept is not None
         self.pieces: list[str] = []  # What follows the kept text.
@@ -31,7 +34,10 @@ class Attempt:
         self._format = prepared.model.format
         self._may_call = bool(request.tools) and request.tool_choice.mode is not Mode.NONE
         self._parallel = request.tool_choice.parallel
-        self.parser = EmbeddedParser(
+        # A client that demands a call takes it for its data, and must be told of the limit.
+        self._fails_cut_call = request.hand_back_cut and self._may_call and request.tool_choice.mode is Mode.AUTO
+        make_parser = partial(RestoringParser, defused=prepared.defused) if prepared.defused else EmbeddedParser
+        self.parser: EmbeddedParser = make_parser(
             self._format if request.tools else recipients.without_calls(self._format),
             request.tools,
             prompt=prepared.prompt,
@@ -40,11 +46,26 @@ class Attempt:
             hold=HOLD,
             repair=request.repair and self._may_call,
             answers_in_json=request.response_schema is not None,
+            reasons_again=request.thinking_budget is not None,
             looks_past_calls=True,
             failed_calls=self._may_call,
         )
         self.complete_calls = 0  # Those that the parser has read, from the start of the turn.
         self._calls_to_skip: int | None = None  # In a resample, until its own call starts.
+
+    @property
+    def outcome(self) -> Outcome:
+        return self.outcomes[-1]
+
+    @property
+    def completion_tokens(self) -> int:
+        return sum(outcome.completion_tokens for outcome in self.outcomes)
+
+    def go_on(self, generation: Generation) -> None:
+        """With another run of the engine, whose text the same parser reads."""
+        self.generation = generation
+        self.prefill = ""
+        self.outcomes.append(Outcome())
 
     def replay(self, calls: int) -> None:
         """Brings the parser to the end of the kept text, which holds this many complete calls."""
@@ -56,7 +77,10 @@ class Attempt:
 
     def finish(self) -> Sequence[Event]:
         ran_out = self.outcome.finish == "length" and not self.parser.done
-        return self.filter(self.parser.finish("length" if ran_out else "stop"), cut=ran_out)
+        events = self.parser.finish("length" if ran_out else "stop")
+        if ran_out and self._fails_cut_call:
+            events = _with_cut_call_failed(events)
+        return self.filter(events, cut=ran_out)
 
     def filter(self, events: Sequence[Event], *, cut: bool = False) -> list[Event]:
         """The events that are new to the client, up to a failed call."""
@@ -102,3 +126,11 @@ class Attempt:
             return [dropped]
         self.is_over = not self._parallel
         return recipients.as_call(dropped, self._format)
+
+
+def _with_cut_call_failed(events: Sequence[Event]) -> Sequence[Event]:
+    cut = next((event for event in events if type(event) is Problem and event.code == "truncated_call"), None)
+    if cut is None:
+        return events
+    kept = [event for event in events if not (type(event) is CallEnd and event.status == "truncated")]
+    return [*kept, FailedCall(cut.offset, "", cut.raw, CUT, sent=len(kept) < len(events))]

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from toolwire.delivery.problems import CODES
 from toolwire.errors import InputError
 from toolwire.generation.errors import UnmetConstraint
 from toolwire.generation.request import GenerationRequest
@@ -29,6 +30,7 @@ class Constraints:
     allowed_names: frozenset[str] | None  # None lets any name through, even one that was not declared.
     argument_checks: Mapping[str, SchemaCheck]  # By the tool's name.
     answer_check: SchemaCheck | None
+    lenient_answer: bool  # One that fails its check is only reported.
 
 
 def read_constraints(request: GenerationRequest, notes: list[Note]) -> Constraints | None:
@@ -43,7 +45,7 @@ def read_constraints(request: GenerationRequest, notes: list[Note]) -> Constrain
     if allowed_names is None and not argument_checks and answer_check is None:
         return None
     is_named = len(request.tool_choice.names or ()) == 1
-    return Constraints(requires_call, is_named, allowed_names, argument_checks, answer_check)
+    return Constraints(requires_call, is_named, allowed_names, argument_checks, answer_check, request.lenient_response)
 
 
 def _allowed_names(request: GenerationRequest) -> frozenset[str] | None:
@@ -90,6 +92,7 @@ class ConstraintChecker:
         self._name = ""  # Of the latest call.
         self._arguments: list[str] = []
         self._called = False  # A call was made, or was cut while it was being made.
+        self.problems: list[Problem] = []
 
     def filter(self, events: Sequence[Event]) -> list[Event]:
         """The events that may go out now."""
@@ -130,7 +133,10 @@ class ConstraintChecker:
         if self._holding and (fenced := _FENCED.fullmatch(answer)):
             answer = fenced[1].strip()
             self._content = [answer]
-        self._check(self._constraints.answer_check, answer, "The model's answer")
+        if not self._constraints.lenient_answer:
+            self._check(self._constraints.answer_check, answer, "The model's answer")
+        elif fault := self._constraints.answer_check.fault(answer):
+            self.problems.append(Problem("schema_mismatch", f"{CODES['schema_mismatch']} It {fault}", answer, 0))
         return self._release()
 
     def _filter_content(self, event: Content) -> list[Event]:

@@ -3,16 +3,21 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
+from dataclasses import replace
 
 from toolwire.delivery.gate import CallGate
+from toolwire.delivery.handback import CUT
 from toolwire.delivery.problems import delivery_problem
+from toolwire.engines.base import Outcome
 from toolwire.engines.errors import ContextOverflow, EngineError
 from toolwire.generation.accumulator import Accumulator
 from toolwire.generation.attempt import Attempt
+from toolwire.generation.budget import MAX_CLOSINGS, ends_in_reasoning, plan_closing
 from toolwire.generation.constraints import ConstraintChecker
 from toolwire.generation.prepare import ESTIMATED, PreparedRequest
 from toolwire.generation.resample import Spent, plan_resample
 from toolwire.generation.result import GenerationResult, Usage
+from toolwire.generation.rollout import read_rollout
 from toolwire.generation.sink import PartSink
 from toolwire.generation.stops import StopStrings
 from toolwire.messages.parts import Reasoning, ToolCall
@@ -21,6 +26,7 @@ from toolwire.parsing.events import Event, FailedCall, FinishReason, Problem
 MAX_RESAMPLES = 2  # In one turn, unless the operator says otherwise.
 LAST_WORD_WAIT = 0.1  # Seconds between an end-of-turn marker and the engine's own end, which brings its usage.
 _RECENT_PIECES = 32  # Enough to hold such a marker, even a character at a time.
+_SPARE_TOKENS = 8  # Engines stop a few tokens short of their context's end.
 
 
 class GenerationLoop:
@@ -57,43 +63,68 @@ class GenerationLoop:
 
     async def run(self) -> GenerationResult:
         """Raises an `EngineError` or an `UnmetConstraint`. Cancelling it ends the generation."""
-        prepared = self._prepared
-        if prepared.cannot_fit:
-            raise ContextOverflow(prepared.prompt_tokens(), prepared.engine.context_length)
-        await self._run_attempt(self._attempts[0])
-        await self._finish(await self._resample_failed_calls())
+        if self._prepared.request.max_tokens == 0:
+            await self._read_prompt_only()
+        else:
+            await self._run_attempt(self._attempts[0])
+            await self._finish(await self._resample_failed_calls())
+        self._count_prompt()
         return self.result()
 
     def result(self) -> GenerationResult:
         """After `run` has failed or was cancelled, this tells how far it got."""
         prepared = self._prepared
         pieces = (piece for attempt in self._attempts for piece in attempt.pieces)
+        notes = [*prepared.notes, ESTIMATED] if self._prompt_is_estimate else list(prepared.notes)
+        rollout = read_rollout(prepared.generation, self._attempts[0].outcomes[0], notes)
         return GenerationResult(
             parts=self._accumulator.parts(),
             last_part_is_cut=self._accumulator.last_part_is_cut,
             finish_reason=self._finish_reason,
+            filled_context=self._finish_reason == "length" and self._has_filled_context(),
             stop_sequence=self._stops.matched if self._stops else None,
             stopped_early=self._stopped_early,
             resamples=len(self._attempts) - 1,
             handed_back=self._gate.handed_back,
             usage=self._usage(),
             problems=self._problems,
-            notes=[*prepared.notes, ESTIMATED] if self._prompt_is_estimate else prepared.notes,
+            notes=notes,
+            rollout=rollout,
             raw="".join(pieces) if prepared.request.wants_raw else None,
         )
+
+    async def _read_prompt_only(self) -> None:
+        """It fills the engine's cache. No engine takes a limit of 0, so one token is made and dropped."""
+        attempt = self._attempts[0]
+        generation = replace(attempt.generation, max_tokens=1, grammar=None)
+        async with aclosing(self._prepared.engine.generate(generation, attempt.outcome)) as stream:
+            async for _ in stream:
+                pass
+        attempt.outcome.completion_tokens = 0
+        attempt.outcome.tokens.clear()
+        self._finish_reason = "length"
 
     # One attempt.
 
     async def _run_attempt(self, attempt: Attempt) -> None:
-        async with aclosing(self._prepared.engine.generate(attempt.generation, attempt.outcome)) as stream:
-            await self._read(attempt, stream)
+        is_over_budget = await self._run_engine(attempt)
+        while is_over_budget:
+            is_over_budget = await self._answer_without_more_reasoning(attempt)
         if not self._gate.is_shut:  # Otherwise the parser would find fault with a turn that we cut ourselves.
             await self._deliver(self._filter(attempt.finish()))
         if not self._was_ended():
             self._problems += attempt.problems
 
-    async def _read(self, attempt: Attempt, stream: AsyncIterator[str]) -> None:
+    async def _run_engine(self, attempt: Attempt) -> bool:
+        """Whether it was cut because the model has spent its thinking budget."""
+        async with aclosing(self._prepared.engine.generate(attempt.generation, attempt.outcome)) as stream:
+            return await self._read(attempt, stream)
+
+    async def _read(self, attempt: Attempt, stream: AsyncIterator[str]) -> bool:
         """The body runs once a token, so all that it uses is looked up beforehand."""
+        outcome = attempt.outcome
+        earlier_tokens = attempt.completion_tokens
+        budget = self._prepared.request.thinking_budget if len(attempt.outcomes) <= MAX_CLOSINGS else None
         parser = attempt.parser
         accumulator = self._accumulator
         stops = self._stops
@@ -103,6 +134,7 @@ class GenerationLoop:
         # The prefill waits for the engine's first text, so that nothing is sent before the engine has agreed.
         prefill = attempt.prefill
         ended = False
+        is_over_budget = False
         async for text in stream:
             if prefill:
                 text = prefill + text
@@ -110,7 +142,9 @@ class GenerationLoop:
             keep_raw(text)
             if events := parser.feed(text):
                 if type(events[0]) is Reasoning and not attempt.is_resample:
-                    self._reasoning_tokens = attempt.outcome.completion_tokens
+                    self._reasoning_tokens = earlier_tokens + outcome.completion_tokens
+                    if budget is not None and self._reasoning_tokens >= budget:
+                        is_over_budget = ends_in_reasoning(text, events[-1]) and self._may_go_on(outcome)
                 if has_filters:
                     events = self._filter(attempt.filter(events))
                     ended = attempt.is_over or self._was_ended()
@@ -125,7 +159,10 @@ class GenerationLoop:
                     ended = attempt.is_over or self._was_ended()
             if parser.done or ended:
                 await self._stop(attempt, stream)
-                return
+                return False
+            if is_over_budget:
+                return True
+        return False
 
     def _show_raw(self, text: str) -> None:
         self._attempts[-1].pieces.append(text)
@@ -144,13 +181,33 @@ class GenerationLoop:
                     await anext(stream, None)
         self._stopped_early = attempt.outcome.finish is None
 
+    # Reasoning that has spent its budget.
+
+    async def _answer_without_more_reasoning(self, attempt: Attempt) -> bool:
+        """Whether the model began to reason once more."""
+        turn = attempt.text()
+        is_last = len(attempt.outcomes) == MAX_CLOSINGS
+        plan = await asyncio.to_thread(plan_closing, self._prepared, turn, attempt.completion_tokens, is_last=is_last)
+        self._problems.append(delivery_problem("closed_reasoning", plan.text, len(turn)))
+        attempt.go_on(plan.generation)
+        self._show_raw(plan.text)
+        await self._deliver(self._filter(attempt.filter(attempt.parser.feed(plan.text))))
+        try:
+            return await self._run_engine(attempt)
+        except ContextOverflow:  # The prompt did fit, and the reasoning has filled the context.
+            attempt.outcome.finish = "length"
+            return False
+
+    def _may_go_on(self, outcome: Outcome) -> bool:
+        return outcome.finish is None and self._has_tokens_left()
+
     # A call that could not be read.
 
     async def _resample_failed_calls(self) -> FailedCall | None:
         """The failure that is left to hand back, if any."""
         failed = self._attempts[0]
         failure = failed.failure
-        while failure and self._may_resample():
+        while failure and failure.reason != CUT and self._may_resample():
             self._problems.append(delivery_problem("resampled_call", failure.raw, failure.offset))
             started = self._gate.started
             attempt = await self._rewind(failed, failure)
@@ -166,10 +223,8 @@ class GenerationLoop:
         return None if self._was_ended() else failure
 
     def _may_resample(self) -> bool:
-        budget = self._prepared.request.max_tokens
-        has_tokens = budget is None or self._completion_tokens() < budget
         has_attempts = len(self._attempts) <= self._max_resamples
-        return has_tokens and has_attempts and not self._gate.is_sending and not self._was_ended()
+        return has_attempts and self._has_tokens_left() and not self._gate.is_sending and not self._was_ended()
 
     async def _rewind(self, failed: Attempt, failure: FailedCall) -> Attempt:
         prepared = self._prepared
@@ -193,13 +248,10 @@ class GenerationLoop:
         cut = self._finish_reason == "length"
         if self._checker:
             await self._deliver(self._checker.finish(cut=cut))
+            self._problems += self._checker.problems
         # A call that was cut while it was held leaves the part before it open, though that part is whole.
         self._accumulator.finish(cut=cut and not any(problem.code == "truncated_call" for problem in self._problems))
         await self._flush()
-        outcome = self._attempts[0].outcome
-        if outcome.prompt_tokens is None:
-            outcome.prompt_tokens = self._prepared.prompt_tokens()
-            self._prompt_is_estimate = not self._prepared.is_tokenized
 
     def _find_finish_reason(self) -> FinishReason:
         reason = self._attempts[-1].parser.turn.finish_reason
@@ -233,12 +285,32 @@ class GenerationLoop:
         if sending := self._sink.flush():
             await sending
 
+    # Tokens.
+
     def _completion_tokens(self) -> int:
-        return sum(attempt.outcome.completion_tokens for attempt in self._attempts)
+        return sum(attempt.completion_tokens for attempt in self._attempts)
+
+    def _has_tokens_left(self) -> bool:
+        limit = self._prepared.request.max_tokens
+        return limit is None or self._completion_tokens() < limit
+
+    def _has_filled_context(self) -> bool:
+        context = self._prepared.engine.context_length
+        if context is None or not self._has_tokens_left():
+            return False
+        runs = [outcome for attempt in self._attempts for outcome in attempt.outcomes]
+        return any((run.prompt_tokens or 0) + run.completion_tokens + _SPARE_TOKENS >= context for run in runs)
+
+    def _count_prompt(self) -> None:
+        """Where the engine has not."""
+        first = self._attempts[0].outcomes[0]
+        if first.prompt_tokens is None:
+            first.prompt_tokens = self._prepared.prompt_tokens()
+            self._prompt_is_estimate = not self._prepared.is_tokenized
 
     def _usage(self) -> Usage:
         """The prompt is the client's, so it counts once. Every token that was generated counts, kept or not."""
-        first = self._attempts[0].outcome
+        first = self._attempts[0].outcomes[0]
         prompt = first.prompt_tokens or 0
         completion = self._completion_tokens()
         return Usage(

@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from toolwire.engines.base import Engine, Generation
+from toolwire.engines.base import Engine, Generation, ImageInput
+from toolwire.format.state import PromptState, state_after
 from toolwire.generation.constraints import Constraints, read_constraints
+from toolwire.generation.media import estimated_image_tokens
 from toolwire.generation.prompt import render_prompt
 from toolwire.generation.request import GenerationRequest
-from toolwire.grammar import forced_opening
+from toolwire.generation.rollout import as_one_run, takes_grammar
+from toolwire.generation.size import check_size, estimated_tokens
+from toolwire.grammar.opening import closing, forced_opening
 from toolwire.messages.choice import Mode
 from toolwire.messages.message import Note
 from toolwire.model.model import Model
 from toolwire.model.prompt.prompt import Prompt
-
-# Tokenizing takes about a second and 100 MB for each million characters, so text that cannot fit is not tokenized.
-MAX_CHARACTERS_A_TOKEN = 16
-ALWAYS_TOKENIZED = 4_000_000  # Characters. An engine may run with a longer context than the model's files say.
+from toolwire.model.token_ids import TokenIds
 
 ESTIMATED = "Neither a tokenizer nor the engine counted the prompt, so its tokens are estimated from its length."
-_BYTES_A_TOKEN = 4
+IMAGES_ESTIMATED = "The tokens of images are estimated from their size. Only a generation tells the true number."
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -27,11 +28,11 @@ class PreparedRequest:
     model: Model
     engine: Engine
     prompt: str  # As the template gave it.
-    prompt_ids: list[int] | None  # Of that text, without the prefill.
+    prompt_ids: TokenIds | None  # Of that text, without the prefill.
+    defused: frozenset[str]  # As in `Prompt`. Empty if the engine is sure to get ids.
     prefill: str  # The start of the model's output, written for it. The engine's prompt ends with it.
     generation: Generation
     constraints: Constraints | None
-    cannot_fit: bool  # The text is far too long for the context.
     notes: Sequence[Note]  # The request's own, and those from preparing it.
 
     @property
@@ -39,14 +40,39 @@ class PreparedRequest:
         return self.generation.prompt_ids is not None
 
     def prompt_tokens(self) -> int:
-        """An estimate, unless the prompt is tokenized."""
-        if self.generation.prompt_ids is None:
-            return len(self.generation.prompt.encode()) // _BYTES_A_TOKEN + 1
-        return len(self.generation.prompt_ids)
+        """An estimate, unless the prompt is tokenized and has no images."""
+        ids = self.generation.prompt_ids
+        text = estimated_tokens(len(self.generation.prompt.encode())) if ids is None else len(ids)
+        return text + estimated_image_tokens(self.generation.images)
+
+    async def count_prompt(self) -> tuple[int, list[Note]]:
+        """The best count that needs no generation, and what of it is an estimate."""
+        images = self.generation.images
+        notes = [IMAGES_ESTIMATED] if images else []
+        if self.is_tokenized:
+            return self.prompt_tokens(), notes
+        if by_engine := await self.engine.count_tokens(self.generation.prompt):
+            return by_engine + estimated_image_tokens(images), notes
+        return self.prompt_tokens(), [*notes, ESTIMATED]
 
     def for_choice(self, index: int) -> "PreparedRequest":
         """For one of several generations from this prompt. Each gets a seed of its own, or all would be alike."""
         return replace(self, generation=with_next_seed(self.generation, index))
+
+    def continued(self, written: str, spent_tokens: int) -> Generation:
+        """The generation that goes on from this start of the turn, with what is left of the token limit."""
+        limit = self.request.max_tokens
+        return replace(
+            self.generation,
+            prompt=self.prompt + written,
+            prompt_ids=followed_by(self.prompt_ids, written, self.model),
+            max_tokens=None if limit is None else limit - spent_tokens,
+            kept=written,
+        )
+
+    def grammar_after(self, prompt: str) -> str | None:
+        """The request's grammar for the rest of a turn whose prompt has grown to this."""
+        return _grammar(self.request, self.model, self.engine, prompt, notes=[])
 
 
 def with_next_seed(generation: Generation, steps: int) -> Generation:
@@ -57,21 +83,31 @@ def with_next_seed(generation: Generation, steps: int) -> Generation:
 
 
 def prepare(
-    request: GenerationRequest, model: Model, engine: Engine, *, constrain_auto: bool = False
+    request: GenerationRequest,
+    model: Model,
+    engine: Engine,
+    *,
+    constrain_auto: bool = False,
+    image_input: ImageInput | None = None,
 ) -> PreparedRequest:
-    """Raises an `InputError` for a request that cannot be served. It asks the engine nothing, and may take seconds."""
+    """Raises an `InputError` or a `ContextOverflow`. It asks the engine nothing, and may take seconds.
+
+    `image_input` stands in for the engine's own.
+    """
+    request = as_one_run(request)
+    check_size(request, engine.context_length)
     notes = list(request.notes)
     constraints = read_constraints(request, notes)
     # With no grammar, hiding the tools is the one way to keep the model from calling them.
-    hide_tools = request.tool_choice.mode is Mode.NONE and engine.grammar_syntax is None
-    prompt = render_prompt(request, model, hide_tools=hide_tools)
+    hide_tools = request.tool_choice.mode is Mode.NONE and not takes_grammar(engine, request.token_wishes)
+    prompt = render_prompt(
+        request, model, hide_tools=hide_tools, image_input=image_input or engine.image_input, with_ids=True
+    )
     notes += prompt.notes
 
-    grammar = _grammar(request, model, engine, prompt, notes) if constraints or constrain_auto else None
+    grammar = _grammar(request, model, engine, prompt.text, notes) if constraints or constrain_auto else None
     prefill = _prefill(request, model, prompt) if grammar is None else ""
-    cannot_fit = _cannot_fit(request, engine.context_length)
-    tokenizer = None if cannot_fit else model.tokenizer
-    ids = tokenizer.encode_prompt(prompt) if tokenizer else None
+    ids = prompt.ids
     generation = Generation(
         prompt=prompt.text + prefill,
         prompt_ids=followed_by(ids, prefill, model),
@@ -79,7 +115,13 @@ def prepare(
         sampling=request.sampling,
         extra=request.extra,
         grammar=grammar,
+        breaks=() if prompt.images else prompt.breaks,
+        images=prompt.images,
+        image_placeholder=prompt.image_placeholder,
+        ends_at_call=_ends_at_call(request, model),
+        token_wishes=request.token_wishes,
     )
+    goes_as_ids = ids is not None and engine.takes_ids and not prompt.images
     notes += [f"`{name}` was not passed to the engine." for name in engine.unsupported(generation)]
     return PreparedRequest(
         request=request,
@@ -87,20 +129,28 @@ def prepare(
         engine=engine,
         prompt=prompt.text,
         prompt_ids=ids,
+        defused=frozenset() if goes_as_ids else prompt.defused,
         prefill=prefill,
         generation=generation,
         constraints=constraints,
-        cannot_fit=cannot_fit,
         notes=notes,
     )
 
 
-def _grammar(request: GenerationRequest, model: Model, engine: Engine, prompt: Prompt, notes: list[Note]) -> str | None:
-    if engine.grammar_syntax is None or (not request.tools and request.response_schema is None):
+def _grammar(request: GenerationRequest, model: Model, engine: Engine, prompt: str, notes: list[Note]) -> str | None:
+    if engine.grammar_syntax is None or not takes_grammar(engine, request.token_wishes):
         return None
+    if not request.tools and request.response_schema is None:
+        return None
+    before = prompt
+    if engine.reasons_before_grammar:
+        if request.continues:  # No reasoning can be put into the middle of the client's own message.
+            return None
+        if state_after(model.format, before) is not PromptState.CONTENT:
+            before += closing(model.format, PromptState.REASONING)
     grammar = model.grammar(
         request.tools,
-        prompt=prompt.text,
+        prompt=before,
         syntax=engine.grammar_syntax,
         tool_choice=request.tool_choice,
         parallel_calls=request.tool_choice.parallel,
@@ -116,14 +166,13 @@ def _prefill(request: GenerationRequest, model: Model, prompt: Prompt) -> str:
     return forced_opening(model.format, request.tools, request.tool_choice, prompt.text)
 
 
-def _cannot_fit(request: GenerationRequest, context_length: int | None) -> bool:
-    if context_length is None:
+def _ends_at_call(request: GenerationRequest, model: Model) -> bool:
+    if not request.tools or request.tool_choice.mode is Mode.NONE:
         return False
-    characters = sum(len(message.text()) for message in request.messages)
-    return characters > max(ALWAYS_TOKENIZED, context_length * MAX_CHARACTERS_A_TOKEN)
+    return not request.tool_choice.parallel or model.format.calls[0].ends_turn
 
 
-def followed_by(prompt_ids: list[int] | None, output: str, model: Model) -> list[int] | None:
+def followed_by(prompt_ids: TokenIds | None, output: str, model: Model) -> TokenIds | None:
     """The ids of a prompt that ends with the start of the model's output."""
     if prompt_ids is None or not output or model.tokenizer is None:
         return prompt_ids

@@ -1,31 +1,57 @@
-"""The prompt that a request becomes. `toolwire render` prints it, so nothing here knows an engine."""
+"""The prompt that a request becomes. `toolwire render` prints it, so nothing here needs an engine."""
 
 import json
+from collections.abc import Mapping
 from dataclasses import replace
-from itertools import takewhile
 
+from toolwire.engines.base import ImageInput
 from toolwire.errors import InputError
+from toolwire.generation.media import with_fitting_media
 from toolwire.generation.request import GenerationRequest
-from toolwire.messages.message import INSTRUCTION_ROLES, Message, Role
-from toolwire.messages.parts import Content, Reasoning
+from toolwire.json_text import Json
+from toolwire.messages.images import MEDIA_TYPES
+from toolwire.messages.message import Message, Note
+from toolwire.messages.tools import Tool
 from toolwire.model.model import Model
+from toolwire.model.prompt.plain import plain_conversation
 from toolwire.model.prompt.prompt import Prompt
+from toolwire.model.template.capabilities import RESPONSE_FORMAT, Capabilities
+from toolwire.model.template.renderer import Rejected
 
 _ANSWER_RULE = "Give your final answer as JSON that fits this schema, with no other text round it:\n"
+_ANY_IMAGE = ImageInput(MEDIA_TYPES)
 
 
-def render_prompt(request: GenerationRequest, model: Model, *, hide_tools: bool = False) -> Prompt:
+def render_prompt(
+    request: GenerationRequest,
+    model: Model,
+    *,
+    hide_tools: bool = False,
+    image_input: ImageInput = _ANY_IMAGE,
+    with_ids: bool = False,
+) -> Prompt:
     check_conversation(request)
-    options = request.template_options
-    if request.continues:
-        options = options | {"continue_final_message": True}
-    return model.prompt(
-        _conversation(request),
-        None if hide_tools else request.tools or None,
-        thinking=request.thinking,
-        effort=request.effort,
-        options=options,
-    )
+    tools = None if hide_tools else _listed_tools(request) or None
+    capabilities = model.capabilities(with_tools=tools is not None)
+    notes: list[Note] = []
+    messages = with_fitting_media(request.messages, capabilities, image_input, notes)
+    try:
+        prompt = model.prompt(
+            _conversation(replace(request, messages=messages), capabilities),
+            tools,
+            thinking=request.thinking,
+            effort=request.effort,
+            options=_template_options(request, capabilities),
+            image_markers=image_input.markers,
+            with_ids=with_ids,
+        )
+    except Rejected:
+        if not any(message.has_images for message in messages):
+            raise
+        no_images = ImageInput(lack="the chat template cannot show the images of this conversation")
+        return render_prompt(request, model, hide_tools=hide_tools, image_input=no_images, with_ids=with_ids)
+    prompt.notes = [*dict.fromkeys(notes), *prompt.notes]
+    return prompt
 
 
 def check_conversation(request: GenerationRequest) -> None:
@@ -37,27 +63,23 @@ def check_conversation(request: GenerationRequest) -> None:
         raise InputError("A response format needs an answer from its start. End the messages with the user's turn.")
 
 
-def _conversation(request: GenerationRequest) -> list[Message]:
-    """The opening instructions become one system message. Later ones keep their place, and so the cached prefix."""
-    opening = list(takewhile(lambda message: message.role in INSTRUCTION_ROLES, request.messages))
-    rest = [_plain(message) for message in request.messages[len(opening) :]]
-    instructions = [message.text() for message in opening]
-    if request.response_schema is not None:
-        # A grammar keeps the model to the schema, but does not tell it what the fields mean.
-        instructions.append(_ANSWER_RULE + json.dumps(request.response_schema, ensure_ascii=False))
-    if not instructions:
-        return rest
-    return [Message.of(Role.SYSTEM, "\n\n".join(instructions)), *rest]
+def _listed_tools(request: GenerationRequest) -> Mapping[str, Tool]:
+    """With an empty list a template would not say how to call a tool, so then the loaded ones are listed too."""
+    listed = {name: tool for name, tool in request.tools.items() if name not in request.loaded_tools}
+    return listed or request.tools
 
 
-def _plain(message: Message) -> Message:
-    """With a standard role and exactly one text, so that the prompt does not depend on the API that it came through.
+def _template_options(request: GenerationRequest, capabilities: Capabilities) -> Json:
+    switched = capabilities.thinking.options(request.thinking, request.effort, notes=[])
+    defaults = {name: value for name, value in request.default_options.items() if name not in switched}
+    continuing = {"continue_final_message": True} if request.continues else {}
+    return defaults | request.template_options | continuing
 
-    A client's parts are separate blocks, such as a reminder and a question. Many templates would run them together, so
-    they are joined here, each on its own line.
-    """
-    role = Role.SYSTEM if message.role is Role.DEVELOPER else message.role
-    if role is message.role and len(message.parts) == 1 and isinstance(message.parts[0], Content):
-        return message
-    reasoning = (part for part in message.parts if isinstance(part, Reasoning))
-    return replace(message, role=role, parts=(*reasoning, Content(message.text("\n")), *message.calls))
+
+def _conversation(request: GenerationRequest, capabilities: Capabilities) -> list[Message]:
+    """A grammar keeps the model to the answer's schema, but does not tell it what the fields mean."""
+    schema = request.response_schema
+    if schema and capabilities.response_format:
+        return plain_conversation(request.messages, capabilities, extra={RESPONSE_FORMAT: schema})
+    rule = "" if schema is None else _ANSWER_RULE + json.dumps(schema, ensure_ascii=False)
+    return plain_conversation(request.messages, capabilities, rule)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from toolwire.engines.base import Generation
 from toolwire.errors import InputError
-from toolwire.generation.prepare import PreparedRequest, followed_by, with_next_seed
+from toolwire.generation.prepare import PreparedRequest, with_next_seed
 from toolwire.grammar.opening import call_opening
 from toolwire.grammar.rewind import CallSite, rewind
 from toolwire.parsing.events import FailedCall
@@ -41,13 +41,8 @@ def plan_resample(prepared: PreparedRequest, text: str, failure: FailedCall, cal
         if prefill[:1].isspace():  # The opener brings its own layout.
             kept = kept.rstrip()
 
-    written = kept + prefill
     generation = replace(
-        with_next_seed(prepared.generation, spent.attempts),
-        prompt=prepared.prompt + written,
-        prompt_ids=followed_by(prepared.prompt_ids, written, model),
-        max_tokens=None if request.max_tokens is None else request.max_tokens - spent.tokens,
-        grammar=grammar,
+        with_next_seed(prepared.continued(kept + prefill, spent.tokens), spent.attempts), grammar=grammar
     )
     return Resample(kept, prefill, generation)
 

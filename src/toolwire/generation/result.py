@@ -1,8 +1,9 @@
 """What comes of one generation."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from toolwire.generation.rollout import Rollout
 from toolwire.messages.message import Note
 from toolwire.messages.parts import Content, Reasoning, ToolCall
 from toolwire.parsing.events import FinishReason, Problem, Turn
@@ -26,6 +27,7 @@ class GenerationResult:
     parts: Sequence[TurnPart]  # In the order in which they were written. Every call is complete or handed back.
     last_part_is_cut: bool  # The token limit fell inside it.
     finish_reason: FinishReason
+    filled_context: bool  # It was the context's end, and not the request's limit, that cut the turn.
     stop_sequence: str | None  # The client's stop string that matched.
     stopped_early: bool  # We ended the generation before the engine did.
     resamples: int
@@ -34,6 +36,7 @@ class GenerationResult:
     problems: Sequence[Problem]
     notes: Sequence[Note]
     raw: str | None  # The model's own text from every attempt, if the request wanted it.
+    rollout: Rollout = field(default_factory=Rollout)
 
     @property
     def calls(self) -> list[ToolCall]:

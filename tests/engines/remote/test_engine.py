@@ -10,10 +10,13 @@ from tests.support.upstream import NEVER, Reply, Upstream, frame
 from toolwire.engines.base import Generation, Outcome
 from toolwire.engines.errors import ContextOverflow, EngineError, EngineRefusal, EngineTimeout
 from toolwire.engines.remote import stream
+from toolwire.engines.remote.vllm import PROBE_WORD
 
 TEMPLATE = str(trl_template("qwen2_5"))
 HELLO = Generation("Hello")
 every_engine = pytest.mark.parametrize("name", ["openai", "vllm", "sglang", "llama.cpp"])
+# For what tests/servers checks on vLLM and SGLang themselves.
+other_engines = pytest.mark.parametrize("name", ["openai", "llama.cpp"])
 
 
 @pytest.fixture
@@ -33,7 +36,7 @@ def chunk(text, finish=None):
     return frame({"choices": [{"text": text, "finish_reason": finish}]})
 
 
-@every_engine
+@other_engines
 @pytest.mark.parametrize("finish", ["stop", "length"])
 def test_text_finish_and_usage_arrive(connect, name, finish):
     upstream, opened = connect(name)
@@ -41,7 +44,7 @@ def test_text_finish_and_usage_arrive(connect, name, finish):
     assert opened.generate(HELLO) == ("é\r\n\u2028😀" * 20, Outcome(finish, 9, 5, 25))
 
 
-@every_engine
+@other_engines
 def test_closing_the_stream_hangs_up_on_the_upstream(connect, name):
     upstream, opened = connect(name)
     upstream.say(Reply("one two six ", finish="stall"))
@@ -125,9 +128,10 @@ def test_a_long_prompt_is_sent_whole_with_its_length(connect):
         (chunk("", "abort"), "gave up"),
         (frame({"error": {"message": "out of memory", "code": 500}}), "failed: out of memory"),
         (frame({"object": "error", "message": "out of memory"}), "failed: out of memory"),
+        (frame({"choices": [{"text": "", "finish_reason": "stop"}], "error": "out of memory"}), "failed: out of mem"),
         (b'error: {"message": "out of memory"}\n\n', "failed: out of memory"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_event_is_an_error_even_if_a_clean_end_follows(connect, event, message):
     upstream, opened = connect("openai")
@@ -162,6 +166,7 @@ def test_an_unknown_finish_reason_is_not_a_natural_stop(connect):
         {"message": "This model's maximum context length is 512 tokens. Your prompt contains 900 input tokens"},
         {"message": "The decoder prompt (length 900) is longer than the maximum model length of 512."},
         {"message": "The input (900 tokens) is longer than the model's context length (512 tokens)."},
+        {"message": "Input length (900 tokens) exceeds the maximum allowed length (512 tokens)."},
     ],
 )
 def test_each_engines_overflow_is_recognised_with_its_sizes(connect, error):
@@ -182,7 +187,15 @@ def test_a_prompt_that_fits_is_asked_again_with_the_room_that_is_left(connect):
     assert [exchange.body["max_tokens"] for exchange in upstream.exchanges] == [1000, 12]
 
 
-@pytest.mark.parametrize(("status", "kind"), [(400, EngineRefusal), (422, EngineRefusal), (429, EngineError)])
+def test_a_limit_above_a_context_that_we_did_not_know_is_lowered_to_it(connect):
+    upstream, opened = connect("openai")
+    message = "max_tokens=32000 cannot be greater than max_model_len=512. Please request fewer output tokens."
+    upstream.say(Reply(status=400, error={"error": {"message": message}}), "fine")
+    assert opened.generate(Generation("Hello", max_tokens=32000))[0] == "fine"
+    assert [exchange.body["max_tokens"] for exchange in upstream.exchanges] == [32000, 512]
+
+
+@pytest.mark.parametrize(("status", "kind"), [(400, EngineRefusal), (422, EngineRefusal), (500, EngineError)])
 def test_the_upstreams_complaint_is_passed_on_as_plain_text_without_our_key(connect, status, kind):
     upstream, opened = connect("openai", upstream_key="sk-secret")
     upstream.say(Reply(status=status, error={"error": {"message": "no\x1b[2J for sk-secret"}}))
@@ -214,13 +227,7 @@ def test_the_limit_is_always_stated_and_fits_the_context(connect, name, wanted, 
     assert upstream.exchanges[0].body["max_tokens"] == sent
 
 
-def test_sglang_counts_a_prompt_that_we_cannot(connect):
-    upstream, opened = connect("sglang", routes={"/tokenize": {"tokens": [1] * 500}}, context=1000)
-    opened.generate(HELLO)
-    assert upstream.exchanges[0].body["max_tokens"] == 436
-
-
-@every_engine
+@other_engines
 def test_ids_are_sent_to_engines_that_take_them(connect, name):
     upstream, opened = connect(name)
     opened.generate(Generation("Hello", [1, 2]))
@@ -339,3 +346,30 @@ def test_many_streams_run_at_once_and_each_gets_its_own_text(connect):
 
     assert opened.run(hold_all_open()) == (prompts, 200)
     assert all(exchange.wait().disconnected for exchange in upstream.exchanges)
+
+
+@pytest.mark.parametrize("status", [400, 500])
+def test_vllm_that_refuses_our_grammars_or_fails_on_them_is_given_none(caplog, status):
+    with Upstream("vllm") as upstream:
+        upstream.obeys_probes = False
+        upstream.script = lambda body: Reply(status=status) if "structured_outputs" in body else "Hi"
+        with Opened(TEMPLATE, upstream.url) as opened:
+            assert opened.engine.grammar_syntax is None
+    assert "does not apply our grammars" in caplog.text
+
+
+@pytest.mark.parametrize("status", [429, 500])
+def test_vllm_that_is_busy_or_fails_on_everything_is_waited_for(status):
+    with Upstream("vllm") as upstream:
+        upstream.obeys_probes = False
+        upstream.say(Reply(status=status))
+        with pytest.raises(EngineError):
+            Opened(TEMPLATE, upstream.url)
+
+
+def test_vllm_keeps_its_grammars_after_one_passing_fault():
+    with Upstream("vllm") as upstream:
+        upstream.obeys_probes = False
+        upstream.say(Reply(status=500), "Hi", PROBE_WORD)
+        with Opened(TEMPLATE, upstream.url) as opened:
+            assert opened.engine.grammar_syntax == "xgrammar"

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 
+import torch
 from llguidance import LLTokenizer
 
-from toolwire.engines.base import Engine, Generation, Outcome
+from toolwire.engines.base import Engine, Generation, Outcome, SampledToken
 from toolwire.engines.embedded.network import Network
 from toolwire.engines.embedded.sampler import Sampler, SamplerSettings
 from toolwire.engines.errors import ContextOverflow, EngineError, EngineRefusal
@@ -64,7 +65,7 @@ class EmbeddedEngine(Engine):
 
     def _steps(self, generation: Generation, outcome: Outcome) -> Iterator[str]:
         """The text of each token, which is empty inside a character."""
-        ids = generation.prompt_ids or self._tokenizer.encode(generation.prompt)
+        ids = list(generation.prompt_ids or self._tokenizer.encode(generation.prompt))
         outcome.prompt_tokens = len(ids)
         outcome.cached_tokens = 0
         limit = self._max_tokens(generation.max_tokens, len(ids))
@@ -77,6 +78,8 @@ class EmbeddedEngine(Engine):
             logits, cache = self._network.forward(ids, cache)
             token = sampler.choose(mask.apply(logits) if mask else logits)
             outcome.completion_tokens += 1
+            if generation.token_wishes:
+                outcome.tokens.append(self._described(token, logits, generation.token_wishes.rivals))
             if token in self._model.stop_ids:
                 outcome.finish = "stop"
                 return
@@ -85,6 +88,12 @@ class EmbeddedEngine(Engine):
             yield decoder.step(token)
             ids = [token]
         outcome.finish = "length"
+
+    def _described(self, token: int, logits: torch.Tensor, rivals: int) -> SampledToken:
+        """By the model's own odds, before any grammar or temperature, as vLLM has it."""
+        logprobs = logits.float().log_softmax(-1)
+        top = [(self._tokenizer.decode([id]), float(logprobs[id])) for id in logprobs.topk(rivals).indices.tolist()]
+        return SampledToken(token, self._tokenizer.decode([token]), float(logprobs[token]), top)
 
     def _max_tokens(self, wanted: int | None, prompt_tokens: int) -> int:
         room = self.context_length - prompt_tokens

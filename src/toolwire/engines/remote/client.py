@@ -3,7 +3,7 @@
 import asyncio
 import io
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,10 +15,12 @@ from toolwire.engines.errors import EngineError, EngineRefusal
 from toolwire.engines.remote.failures import UpstreamErrors, json_object
 from toolwire.errors import InputError
 from toolwire.json_text import Json
+from toolwire.model.token_ids import TokenIds
 
 _SHORT_WAIT = 10.0  # Seconds to connect, or to answer a question that runs no model.
 _MAX_ERROR_BYTES = 16_384
 _DOWN = (500, 502, 503, 504)
+_ANY_SERVERS_ROUTES = ("/ready", "/health", "/v1/models")  # SGLang has the first, and generates to answer the second.
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,9 +55,9 @@ class UpstreamClient:
             raise self.errors.from_connection(cause, _SHORT_WAIT) from None
         return Answer(response.status, response.headers, json_object(data) if response.status == 200 else {})
 
-    async def check_ready(self) -> None:
-        """Raises unless the server is up. One that has neither route is alive enough to say so."""
-        for path in ("/health", "/v1/models"):
+    async def check_ready(self, routes: Sequence[str] = _ANY_SERVERS_ROUTES) -> None:
+        """Raises unless the first of these routes that it has is up. A server with none is alive enough to say so."""
+        for path in routes:
             status = (await self.ask(path)).status
             if status in _DOWN:
                 raise EngineError(f"The upstream at {self.url} is not ready (its {path} answers {status}).")
@@ -72,11 +74,11 @@ class UpstreamClient:
                 error = await _read_error(response)
         except (aiohttp.ClientError, TimeoutError) as cause:
             raise self.errors.from_connection(cause, self.timeout) from None
-        raise self.errors.from_body(error, response.status)
+        raise self.errors.from_body(error, response.status, response.headers.get("Retry-After", ""))
 
     async def _send(self, path: str, body: Json | None, **options: Any) -> aiohttp.ClientResponse:
         try:
-            data = None if body is None else msgspec.json.encode(body)
+            data = None if body is None else msgspec.json.encode(body, enc_hook=_as_it_is)
         except UnicodeEncodeError:
             raise EngineRefusal("The request holds a lone surrogate, which is not text.") from None
         try:
@@ -84,6 +86,10 @@ class UpstreamClient:
         except (aiohttp.ServerDisconnectedError, aiohttp.ClientOSError, aiohttp.ClientConnectionResetError):
             # A server may close its idle connections just as we reuse one. Nothing came back, so once more is safe.
             return await _request(self._fresh, self.url + path, data, **options)
+
+
+def _as_it_is(ids: TokenIds) -> msgspec.Raw:
+    return msgspec.Raw(ids.to_json())
 
 
 def _root_url(url: str) -> str:

@@ -1,29 +1,26 @@
 """What the engines behind HTTP share: which parameters pass, how the prompt is sent, and the life of a generation."""
 
 from abc import abstractmethod
-from collections.abc import AsyncGenerator
-from typing import ClassVar, NamedTuple
+from collections.abc import AsyncGenerator, Callable, Sequence
+from dataclasses import replace
+from itertools import pairwise
+from typing import ClassVar
 
 import aiohttp
 
 from toolwire.engines.base import Engine, Generation, Outcome
-from toolwire.engines.errors import ContextOverflow, EngineError
+from toolwire.engines.errors import ContextOverflow, EngineError, LimitTooHigh
 from toolwire.engines.remote.client import UpstreamClient
 from toolwire.engines.remote.stream import ReplyStream
+from toolwire.engines.remote.tokenizing import ServerTokenizer, TokenizeDialect
 from toolwire.json_text import Json
 from toolwire.model.model import Model
 
 
-class TokenizeFields(NamedTuple):
-    """What a server's `/tokenize` calls its two arguments."""
-
-    text: str
-    add_bos: str
-
-
 class RemoteEngine(Engine):
     path: ClassVar[str]
-    tokenize_fields: ClassVar[TokenizeFields | None] = None
+    health_routes: ClassVar[tuple[str, ...]] = ("/health", "/v1/models")  # The first that the server has is believed.
+    tokenize_dialect: ClassVar[TokenizeDialect | None] = None
     # What a client may not pass through, since it would change what the text is.
     reserved: ClassVar[frozenset[str]] = frozenset(
         {
@@ -35,7 +32,10 @@ class RemoteEngine(Engine):
     # The engine's own ways to constrain the text, which cannot stand beside our grammar.
     grammar_fields: ClassVar[frozenset[str]] = frozenset()
 
-    def __init__(self, client: UpstreamClient, model: Model) -> None:
+    def __init__(self, client: UpstreamClient, model: Model, served_name: str) -> None:
+        dialect = self.tokenize_dialect
+        self.served_name = served_name
+        self.server_tokenizer = ServerTokenizer(client, dialect, served_name) if dialect else None
         self._client = client
         self._model = model
         self._added_bos = ""  # What the engine puts before a prompt of text.
@@ -51,10 +51,17 @@ class RemoteEngine(Engine):
     def _read_event(self, event: bytes, outcome: Outcome) -> str:
         """The event's text. Runs once a token. Raises a `ValueError` if the event is not this engine's."""
 
+    def _event_reader(self, generation: Generation) -> Callable[[bytes, Outcome], str]:
+        """For an engine whose routes answer differently."""
+        return self._read_event
+
     async def generate(self, generation: Generation, outcome: Outcome) -> AsyncGenerator[str, None]:
-        if generation.prompt_ids is not None:
+        if generation.breaks and generation.prompt_ids is None:
+            generation = replace(generation, prompt_ids=await self._ids_from_server(generation))
+        if generation.prompt_ids is not None and not generation.images:
             outcome.prompt_tokens = len(generation.prompt_ids)
         response = await self._open(generation, outcome.prompt_tokens)
+        read_event = self._event_reader(generation)
         pieces: list[str] = []
         last = ""  # Held until the usage that follows it is in, since our reader may stop at it.
         try:
@@ -64,7 +71,7 @@ class RemoteEngine(Engine):
                     data = await (stream.read() if outcome.finish is None else stream.read_after_finish())
                     stream.waiting_since = None
                     for event in decoder.decode(data):
-                        text = self._read_event(event, outcome)
+                        text = read_event(event, outcome)
                         if outcome.finish is not None:
                             last += text
                         elif text:
@@ -83,12 +90,12 @@ class RemoteEngine(Engine):
         return [name for name in (*generation.sampling, *generation.extra) if name in refused]
 
     async def count_tokens(self, prompt: str) -> int | None:
-        tokens = await self._tokenize(prompt)
+        tokens = await self.server_tokenizer.encode(prompt) if self.server_tokenizer else None
         return None if tokens is None else len(tokens)
 
     async def healthy(self) -> bool:
         try:
-            await self._client.check_ready()
+            await self._client.check_ready(self.health_routes)
         except EngineError:
             return False
         return True
@@ -96,10 +103,31 @@ class RemoteEngine(Engine):
     async def close(self) -> None:
         await self._client.close()
 
+    @property
+    def _image_placeholder(self) -> str:
+        """Empty if the model's template shows no image, and then the server need not be asked about them."""
+        supports = (self._model.capabilities(with_tools=with_tools).images for with_tools in (False, True))
+        return next((support.placeholder for support in supports if support), "")
+
     async def _open(self, generation: Generation, prompt_tokens: int | None) -> aiohttp.ClientResponse:
         body = self.body(generation, prompt_tokens)
         try:
+            return await self._post_within_context(body)
+        except ContextOverflow as overflow:
+            # An engine may stop counting at its limit, and a client shortens its history by the difference.
+            tokens = len(generation.prompt_ids or ())
+            limit = overflow.limit or self.context_length
+            if limit is None or tokens < limit or generation.images:
+                raise
+            raise ContextOverflow(tokens, min(limit, tokens - 1)) from None  # An answer needs one token too.
+
+    async def _post_within_context(self, body: Json) -> aiohttp.ClientResponse:
+        try:
             return await self._post(body)
+        except LimitTooHigh as refusal:
+            if body.get("max_tokens", 0) <= refusal.context_length:
+                raise
+            return await self._post_within_context(body | {"max_tokens": refusal.context_length})
         except ContextOverflow as overflow:
             # Some engines refuse a prompt that fits, because the answer might not.
             if not 0 < overflow.room < body.get("max_tokens", 0):
@@ -118,23 +146,17 @@ class RemoteEngine(Engine):
         given = {**generation.extra, **generation.sampling}
         return {name: value for name, value in given.items() if name not in refused and value is not None}
 
-    def _prompt(self, generation: Generation) -> str | list[int]:
+    def _prompt(self, generation: Generation) -> str | Sequence[int]:
         """No engine adds a BOS to ids. Text gives up its own where the engine would add a second."""
         if self.takes_ids and generation.prompt_ids is not None:
             return generation.prompt_ids
         return generation.prompt.removeprefix(self._added_bos)
 
-    async def _tokenize(self, text: str, *, add_bos: bool = False) -> list[int] | None:
-        if self.tokenize_fields is None:
+    async def _ids_from_server(self, generation: Generation) -> list[int] | None:
+        """A quoted control token that is cut in two needs no zero-width space, so the model sees what was written."""
+        if self.server_tokenizer is None:
             return None
-        question = {self.tokenize_fields.text: text, self.tokenize_fields.add_bos: add_bos}
-        tokens = (await self._client.ask("/tokenize", question)).fields.get("tokens")
-        return tokens if isinstance(tokens, list) else None
-
-    async def _tokenizer_adds_bos(self) -> bool | None:
-        """None if the server does not say."""
-        added = await self._tokenize("a", add_bos=True)
-        plain = await self._tokenize("a")
-        if added is None or plain is None:
-            return None
-        return added[:1] != plain[:1]
+        edges = pairwise([-1, *generation.breaks, len(generation.prompt)])
+        pieces = [generation.prompt[space + 1 : end] for space, end in edges]
+        pieces[0] = pieces[0].removeprefix(self._added_bos)
+        return await self.server_tokenizer.encode_pieces(pieces, add_bos=bool(self._added_bos))

@@ -6,24 +6,36 @@ from dataclasses import dataclass, field
 import aiohttp
 import msgspec
 
-from toolwire.engines.errors import ContextOverflow, EngineError, EngineRefusal, EngineTimeout
+from toolwire.engines.errors import (
+    ContextOverflow,
+    EngineBusy,
+    EngineError,
+    EngineRefusal,
+    EngineTimeout,
+    LimitTooHigh,
+    RateLimited,
+)
 from toolwire.json_text import Json
 
 KEY_REFUSED = (401, 403)
 _REQUEST_REFUSED = (400, 413, 422)
+_BUSY = {429: RateLimited, 503: EngineBusy, 529: EngineBusy}
+_RETRY_AFTER = re.compile(r"[\w ,:.]{1,40}", re.ASCII)  # Seconds or a date. It goes into a header of our own.
 _MAX_MESSAGE = 1000  # Characters.
 
 # No two servers word an overflow alike, and few give it a code.
 _OVERFLOW = re.compile(
     r"maximum context length|maximum model length|context_length_exceeded|exceed_context_size|prompt is too long"
-    r"|exceeds? the (available )?context|longer than the (model's context|maximum allowed) length",
+    r"|exceeds? the (available )?context|(longer than|exceeds) the (model's context|maximum allowed) length"
+    r"|max_tokens must be at least 1, got 0",  # We never ask for none. vLLM has lowered our limit to the room left.
     re.IGNORECASE,
 )
-_LIMIT = re.compile(r'(?:length is |length of |length \(|"n_ctx": ?|tokens > )(\d{1,12})')
+_LIMIT = re.compile(r'(?:length is |length of |(?:context|allowed) length \(|"n_ctx": ?|tokens > )(\d{1,12})')
 _PROMPT_SIZE = re.compile(
-    r'(?:"n_prompt_tokens": ?|prompt \(length |[Tt]he input \(|too long: )(\d{1,12})'
+    r'(?:"n_prompt_tokens": ?|prompt \(length |[Tt]he input \(|Input length \(|too long: )(\d{1,12})'
     r"|(\d{1,12}) (?:input tokens|tokens from the input|in (?:the messages|your prompt))"
 )
+_LIMIT_TOO_HIGH = re.compile(r"max_tokens=\d+ ?cannot be greater than [a-z_=]+=(\d{1,12})")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,15 +53,20 @@ class UpstreamErrors:
             return EngineTimeout(f"The upstream at {self.url} sent nothing for {waited:g} seconds.")
         return EngineError(f"The upstream at {self.url} broke off ({type(cause).__name__}).")
 
-    def from_body(self, data: bytes, status: int | None = None) -> EngineError:
+    def from_body(self, data: bytes, status: int | None = None, retry_after: str = "") -> EngineError:
         """An error that comes inside a stream has no `status`, and may carry its own."""
         text = data.decode(errors="replace")
-        if _OVERFLOW.search(text):
-            return ContextOverflow(_number(_PROMPT_SIZE, text), _number(_LIMIT, text))
         fields = json_object(data)
         error = fields["error"] if isinstance(fields.get("error"), dict) else fields
         message = self._safe(str(error.get("message") or error.get("detail") or error.get("error") or text))
         code = status or error.get("code")
+        if isinstance(code, int) and (busy := _BUSY.get(code)):
+            wait = retry_after if _RETRY_AFTER.fullmatch(retry_after) else None
+            return busy(f"The upstream at {self.url} is busy: {message}", wait)
+        if _OVERFLOW.search(text):
+            return ContextOverflow(_number(_PROMPT_SIZE, text), _number(_LIMIT, text))
+        if context_length := _number(_LIMIT_TOO_HIGH, text):
+            return LimitTooHigh(f"The upstream refused the request: {message}", context_length)
         if code in _REQUEST_REFUSED:
             return EngineRefusal(f"The upstream refused the request: {message}")
         if code in KEY_REFUSED:
