@@ -89,6 +89,35 @@ def test_called_as_exo_calls_it_a_value_keeps_its_text_unless_the_wire_gives_its
     assert not caplog.records
 
 
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("3", 3),
+        ("2.5", 2.5),
+        ("null", None),
+        ("true", True),
+        ('{"port": "青岛", "days": [1]}', {"port": "青岛", "days": [1]}),
+        ('["a","b"]', ["a", "b"]),
+        *(
+            (text, text)
+            for text in ("None", "True", "007", "1e3", " 3", '"quoted"', '{\n  "name": "a file"\n}', "9" * 5000)
+        ),
+    ],
+    ids=lambda value: str(value)[:12],
+)
+def test_given_no_tools_a_raw_value_has_the_type_that_its_spelling_shows(text, value):
+    _, _, parse_tool_call = tool_parser(tokenizer_for("glm", "glm5"))
+    [call] = parse_tool_call(f"save<arg_key>body</arg_key><arg_value>{text}</arg_value>")
+    assert json.dumps(call["arguments"]) == json.dumps({"body": value})
+
+
+@pytest.mark.parametrize(("text", "value"), [("None", None), ("True", True), ("true", True)])
+def test_given_no_tools_pythons_spellings_have_a_type_where_the_template_writes_them(text, value):
+    _, _, parse_tool_call = tool_parser(tokenizer_for("qwen3_coder", "qwen3_5_think"))
+    [call] = parse_tool_call(f"\n<function=save>\n<parameter=body>\n{text}\n</parameter>\n</function>\n")
+    assert call["arguments"]["body"] is value
+
+
 @pytest.mark.filterwarnings("ignore:.*lacks these marker tokens")
 @pytest.mark.parametrize("format", FORMATS.values(), ids=FORMATS)
 def test_the_three_values_read_the_calls_of_every_format_that_has_a_start_marker(format):

@@ -1,8 +1,8 @@
-"""For mlx-lm and exo: the three values that their tool parsing takes, and a stream of events that stops by itself."""
+"""For mlx-lm: the three values that its tool parsing takes, and a stream of events that stops by itself."""
 
 import json
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from types import EllipsisType
 from typing import Any, NamedTuple
 
@@ -10,13 +10,12 @@ from toolwire.delivery.gate import CallGate, complete_calls
 from toolwire.delivery.handback import ArgumentRules, Carrier
 from toolwire.errors import FormatError
 from toolwire.format.markers import stem, written_text
-from toolwire.format.spec import Format
 from toolwire.format.syntax import TaggedBody
 from toolwire.messages.tools import Tool, Tools, read_tools
 from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import Event, FailedCall, Problem, Turn
 from toolwire.parsing.values.schema import ValueSchema
-from toolwire.plugins.detection import FormatChoice, detect_model
+from toolwire.plugins.detection import FormatChoice, PluginModel, detect_model
 from toolwire.plugins.gated import GatedTokenParser
 from toolwire.plugins.relay import history_id, report
 
@@ -35,7 +34,7 @@ class ToolParser(NamedTuple):
 
 def tool_parser(tokenizer: Any, *, format: FormatChoice = None) -> ToolParser:
     """The start marker, the end marker, and the function that reads what stood between them."""
-    reader = _CallsBetweenMarkers(detect_model(tokenizer, format).format)
+    reader = _CallsBetweenMarkers(detect_model(tokenizer, format))
     return ToolParser(reader.start, reader.end, reader.parse)
 
 
@@ -45,7 +44,8 @@ class _CallsBetweenMarkers:
     So only that one closer is supplied, and a call that lacks another is refused.
     """
 
-    def __init__(self, format: Format) -> None:
+    def __init__(self, model: PluginModel) -> None:
+        format = model.format
         syntax = format.calls[0]
         self.start = stem(syntax.wrapper.open[0]) if syntax.wrapper.open else ""
         self.end = written_text(syntax.wrapper.close)
@@ -54,6 +54,7 @@ class _CallsBetweenMarkers:
                 f"No single marker starts the calls of {format.name}, and mlx-lm needs one. Use stream_turn."
             )
         self._format = format
+        self._writes_python = model.writes_python_constants
         self._end_is_only_closer = isinstance(syntax.body, TaggedBody) and written_text(syntax.call.close) == self.end
 
     def parse(self, text: str, tools: Tools | EllipsisType = ...) -> list[dict[str, Any]]:
@@ -78,6 +79,8 @@ class _CallsBetweenMarkers:
             }
             for position, call in enumerate(made)
         ]
+        if tools is ...:
+            self._infer_types(text, calls)
         if self._end_is_only_closer and declared and (tool := declared.get(calls[-1]["name"])):
             _require_arguments(tool, calls[-1]["arguments"])
         return calls
@@ -87,10 +90,32 @@ class _CallsBetweenMarkers:
         return [*parser.feed(text), *parser.finish("length")]
 
     def _tools_of_text(self, text: str) -> dict[str, Tool] | None:
-        """exo gives no tools. It turns text into its schemas' types afterwards, but never a number back into text."""
+        """For a host that gives no tools: those that are called, with every raw value as text."""
         calls = complete_calls(self._events(self.start + text + self.end, None))
         tools = [{"name": call.name, "parameters": _ALL_TEXT} for call in calls]
         return read_tools(tools or None)
+
+    def _infer_types(self, text: str, calls: list[dict[str, Any]]) -> None:
+        """exo converts text afterwards only where a schema has a plain `type`, and never turns a value back into text.
+
+        So a value gets a type if it is spelled as the template would write it. `1.10` or an indented file stays text.
+        """
+        inferred = complete_calls(self._events(self.start + text + self.end, None))
+        for call, typed in zip(calls, inferred, strict=False):
+            arguments = call["arguments"]
+            with suppress(ValueError):  # Text that only looks like a number may have more digits than Python reads.
+                for key, value in json.loads(typed.arguments).items():
+                    if key in arguments and arguments[key] in self._spellings(value):
+                        arguments[key] = value
+
+    def _spellings(self, value: object) -> list[str]:
+        """As JSON on one line, and as Python prints it if the template does so."""
+        in_json = [
+            json.dumps(value, ensure_ascii=False),
+            json.dumps(value, ensure_ascii=False, separators=(",", ":")),
+            json.dumps(value),
+        ]
+        return [*in_json, str(value)] if self._writes_python else in_json
 
 
 def _has_failed(events: Sequence[Event]) -> bool:
@@ -127,6 +152,12 @@ class TurnStream:
         yield from self._parser.finish("stop" if self._parser.done else "length")
 
 
+def eos_ids(tokenizer: Any) -> set[int]:
+    """Those at which mlx-lm stops. Only its wrapper of a tokenizer has them."""
+    ids = getattr(tokenizer, "eos_token_ids", None)
+    return ids if isinstance(ids, set) else set()
+
+
 def stream_turn(
     model: Any,
     tokenizer: Any,
@@ -144,12 +175,11 @@ def stream_turn(
     known = detect_model(tokenizer, format)
     # A rendered prompt has its special tokens already.
     ids = tokenizer.encode(prompt, add_special_tokens=False) if isinstance(prompt, str) else list(map(int, prompt))
-    stop_ids = getattr(tokenizer, "eos_token_ids", None)
     parser = GatedTokenParser(
         known,
         tools,
         known.prompt_tail(ids),
-        stop_ids if isinstance(stop_ids, set) else (),
+        eos_ids(tokenizer),
         parallel_calls=parallel_calls,
         whole_calls=whole_calls,
     )

@@ -14,7 +14,7 @@ from toolwire.format.ids import native_id
 from toolwire.format.spec import Format
 from toolwire.messages.tools import Tool, Tools
 from toolwire.parsing.embedded import EmbeddedParser
-from toolwire.parsing.events import Event, Problem
+from toolwire.parsing.events import CallEnd, Event, Problem
 from toolwire.parsing.problems import CODES, REPAIRS
 from toolwire.plugins.detection import PluginModel
 
@@ -33,19 +33,23 @@ class Relay:
         self._last_words = model.last_words
         self._last_characters = {word[-1:] for word in model.last_words}
         self._held = ""  # Kept from the parser, which would read a stop token inside an unclosed string as data.
+        self._closers = model.closer_texts
+        self._ends_in_closer = False  # The stop rule ends a broken call there.
 
     def feed(self, text: str) -> Sequence[Event]:
         if not text:
             return ()
         text = self._held + text
         self._held = ""
+        self._ends_in_closer = text.endswith(self._closers)
         if text[-1] in self._last_characters and text.endswith(self._last_words):
             self._held = max(filter(text.endswith, self._last_words), key=len)
             text = text.removesuffix(self._held)
         return self.parser.feed(text)
 
     def finish(self) -> Sequence[Event]:
-        return self.parser.finish("stop" if self._held or self.parser.done else "length")
+        stopped = self._held or self._ends_in_closer or self.parser.done
+        return self.parser.finish("stop" if stopped else "length")
 
     def answer(self, output: str) -> str:
         """What follows the reasoning, for a second stage. That cannot know that the first newlines are layout."""
@@ -58,17 +62,36 @@ class Relay:
 class GatedRelay(Relay):
     """For the stage whose calls go to the client. With no tools there is no agent to hand a call back to."""
 
-    def __init__(self, model: PluginModel, tools: Mapping[str, Tool] | None, **options: Any) -> None:
+    def __init__(
+        self, model: PluginModel, tools: Mapping[str, Tool] | None, *, parallel_calls: bool = True, **options: Any
+    ) -> None:
         # Where all the text is at hand, waiting for what follows a call costs nothing.
         looks_past = options.get("whole_calls", False)
         super().__init__(model, tools, hold=HOLD, failed_calls=bool(tools), looks_past_calls=looks_past, **options)
-        self._gate = CallGate(tools or {}, ArgumentRules(Carrier.OBJECT))
+        self._gate = call_gate(tools or {}, parallel_calls=parallel_calls)
 
     def feed(self, text: str) -> Sequence[Event]:
         return self._gate.filter(super().feed(text))
 
     def finish(self) -> Sequence[Event]:
         return self._gate.filter(super().finish())
+
+
+def call_gate(tools: Mapping[str, Tool], *, parallel_calls: bool) -> CallGate:
+    gate = CallGate if parallel_calls else _SingleCallGate
+    return gate(tools, ArgumentRules(Carrier.OBJECT))
+
+
+class _SingleCallGate(CallGate):
+    """Shuts after one call. A parser that is told to read one does not look past it, and goes on if it fails."""
+
+    def filter(self, events: Sequence[Event]) -> list[Event]:
+        passed = super().filter(events)
+        for position, event in enumerate(passed):
+            if isinstance(event, CallEnd):
+                self.is_shut = True
+                return [*passed[: position + 1], *(rest for rest in passed[position:] if isinstance(rest, Problem))]
+        return passed
 
 
 def report(events: Iterable[Event]) -> None:

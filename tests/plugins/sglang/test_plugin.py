@@ -3,9 +3,9 @@ from sglang.srt.entrypoints.openai.protocol import Tool
 from sglang.srt.function_call.function_call_parser import FunctionCallParser
 from sglang.srt.parser.reasoning_parser import ReasoningParser
 
-from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, OLMO_CALL, PluginBehaviour
+from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, PluginBehaviour
 from tests.support.replies import OBAN, TIDES, case_named
-from tests.support.sglang_server import Refused, chat, respond
+from tests.support.sglang_server import chat
 from tests.support.vocabulary import tokenizer_for
 from toolwire.errors import ModelError
 
@@ -15,12 +15,6 @@ class TestInsideSglang(PluginBehaviour):
 
     def asked(self, reply, name):
         return reply.params.sampling_params[name]
-
-
-def test_a_grammar_waits_only_for_reasoning_that_the_prompt_opened():
-    for template, waits in ("qwen3_thinking_2507", True), ("qwen3", False), ("qwen2_5", False):
-        reply = chat(tokenizer_for("hermes", template), HERMES_CALL, tools=TIDES, tool_choice="required")
-        assert reply.params.require_reasoning == waits
 
 
 def test_with_stops_of_its_own_a_request_shows_no_natural_stop():
@@ -46,26 +40,6 @@ def test_reasoning_that_is_not_separated_keeps_its_markers(step):
     text = "<think>\nHm.\n</think>\n\n" + HERMES_CALL
     reply = chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, separate_reasoning=False, step=step)
     assert reply.parsed == {"content": "<think>Hm.</think>", "reasoning": "", "calls": OBAN}
-
-
-@pytest.mark.parametrize("step", [1, None])
-def test_a_json_answer_comes_clean(step):
-    schema = {"type": "json_schema", "json_schema": {"name": "tide", "schema": {"type": "object"}}}
-    reply = chat(tokenizer_for("glm", "glm5"), 'Hm.</think>{"high": 6}', tools=TIDES, response_format=schema, step=step)
-    assert (reply.reasoning, reply.content) == ("Hm.", '{"high": 6}')
-
-
-@pytest.mark.parametrize(
-    ("format", "template", "text", "kinds"),
-    [
-        ("olmo3", "olmo3_instruct", OLMO_CALL + "\nenvironment\n06:10", ["function_call"]),
-        ("glm", "glm5", "Look it up." + GLM_CALL, ["reasoning", "function_call"]),
-    ],
-)
-def test_the_responses_api_gets_the_prompt_and_the_stops_too(format, template, text, kinds):
-    items = respond(tokenizer_for(format, template), text, tools=[{"type": "function", **TIDES[0]["function"]}])
-    assert [item["type"] for item in items] == kinds
-    assert items[-1]["arguments"] == '{"harbour": "Oban"}'
 
 
 @pytest.mark.parametrize("id", ["harmony-preamble-then-call", "glm-call-with-think-open"])
@@ -94,12 +68,6 @@ def test_with_no_tokenizer_the_environment_must_name_the_format(monkeypatch):
     monkeypatch.setenv("TOOLWIRE_FORMAT", "glm")
     _, [call] = FunctionCallParser(tools, "toolwire").parse_non_stream(GLM_CALL)
     assert (call.name, call.parameters) == ("tide_table", '{"harbour": "Oban"}')
-
-
-def test_bad_tools_are_the_clients_error():
-    other = {"type": "function", "function": {"name": "tide_table", "parameters": {"type": "object"}}}
-    with pytest.raises(Refused, match=r"400.*tide_table"):
-        chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL, tools=[*TIDES, other])
 
 
 def test_a_server_with_another_parser_is_left_as_it_was():

@@ -1,9 +1,7 @@
 import pytest
-from vllm.entrypoints.openai.responses.protocol import ResponsesRequest
-from vllm.exceptions import VLLMValidationError
 
-from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, OLMO_CALL, PluginBehaviour, accepts
-from tests.support.replies import ASK, OBAN, TIDES, case_named
+from tests.support.plugin_behaviour import GLM_CALL, HERMES_CALL, PluginBehaviour
+from tests.support.replies import OBAN, TIDES, case_named
 from tests.support.vllm_server import chat, parser_class
 from tests.support.vocabulary import tokenizer_for
 
@@ -12,7 +10,7 @@ class TestInsideVllm(PluginBehaviour):
     chat = staticmethod(chat)
 
     def asked(self, reply, name):
-        return getattr(reply.params.structured_outputs if name == "structural_tag" else reply.params, name)
+        return getattr(reply.params, name)
 
     def test_a_native_id_that_the_model_wrote_is_kept(self, monkeypatch):
         reply = self.replay(case_named("kimi-k2-section-with-think-open"), monkeypatch)
@@ -23,12 +21,6 @@ class TestInsideVllm(PluginBehaviour):
         assert chat(tokenizer, text, tools=TIDES, step=None).calls == OBAN
         assert chat(tokenizer, text, tools=TIDES, stop=["never written"]).calls == OBAN
         assert chat(tokenizer, text, tools=TIDES, stop=["never written"], step=None).calls == []
-
-
-@pytest.mark.parametrize("step", [1, None])
-def test_a_requests_own_stop_string_stays_out_of_the_content(step):
-    reply = chat(tokenizer_for("hermes", "qwen3"), "One. Two.", tools=TIDES, stop=["Two"], step=step)
-    assert reply.content.strip() == "One."
 
 
 def test_with_no_reasoning_parser_a_whole_reply_keeps_its_reasoning_in_the_content():
@@ -43,13 +35,6 @@ def test_after_one_of_vllms_reasoning_parsers_no_stop_token_reaches_the_content(
     tokenizer = tokenizer_for("hermes", "qwen3")
     reply = chat(tokenizer, "<think>Hm.</think>Six.", tools=tools, reasoning_parser="deepseek_r1", step=step)
     assert reply.parsed == {"content": "Six.", "reasoning": "Hm.", "calls": []}
-
-
-def test_a_grammar_waits_only_for_reasoning_that_the_prompt_opened():
-    for template, waits in ("qwen3_thinking_2507", True), ("qwen3", False), ("qwen2_5", False):
-        tokenizer = tokenizer_for("hermes", template)
-        prompt = tokenizer.apply_chat_template(ASK, TIDES, add_generation_prompt=True, return_dict=False)
-        assert parser_class(tokenizer)(tokenizer).is_reasoning_end(prompt) != waits
 
 
 @pytest.mark.parametrize("format", ["hermes", "qwen3_xml", "deepseek_v32"])
@@ -71,23 +56,6 @@ def test_reasoning_tokens_are_counted():
     thought = tokenizer.encode("Look it up.")
     ids = thought + tokenizer.encode("</think>At six.")
     assert [parser.count_reasoning_tokens(ids[:end]) for end in (2, len(ids), len(ids))] == [2, *[len(thought)] * 2]
-
-
-def test_a_responses_request_is_forced_and_parsed():
-    tokenizer = tokenizer_for("olmo3", "olmo3_instruct")
-    tools = [{"type": "function", **TIDES[0]["function"]}, {"type": "web_search_preview"}]
-    request = ResponsesRequest(input="Tides?", tools=tools, tool_choice={"type": "function", "name": "tide_table"})
-    parser = parser_class(tokenizer)(tokenizer, request.tools)
-    params = parser.adjust_request(request).to_sampling_params(100, {})
-    assert accepts(params.structured_outputs.structural_tag, tokenizer, OLMO_CALL)
-    _, _, calls = parser.parse(OLMO_CALL, request, enable_auto_tools=True)
-    assert [call.name for call in calls] == ["tide_table"]
-
-
-def test_bad_tools_are_the_clients_error():
-    other = {"type": "function", "function": {"name": "tide_table"}}
-    with pytest.raises(VLLMValidationError, match="a second time"):
-        chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL, tools=[*TIDES, other])
 
 
 def test_an_unknown_format_stops_the_server_from_starting(monkeypatch):

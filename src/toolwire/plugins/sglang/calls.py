@@ -9,16 +9,25 @@ from xgrammar import StructuralTag
 
 from toolwire.delivery.gate import complete_calls
 from toolwire.errors import InputError
-from toolwire.grammar import build_grammar
 from toolwire.messages.parts import Content, Reasoning
 from toolwire.messages.tools import Tool, read_tools
 from toolwire.parsing.events import Arguments, CallEnd, CallStart, Event, Problem
-from toolwire.plugins.detection import detect_model
+from toolwire.plugins.detection import PluginModel, detect_model
+from toolwire.plugins.grammars import call_grammar, choice_of
 from toolwire.plugins.relay import GatedRelay, report
 
 
 def offered_tools(tools: Any) -> dict[str, Tool] | None:
     return read_tools(tool.model_dump() for tool in tools or ())
+
+
+def structural_tag(
+    model: PluginModel, tools: Any, tool_choice: Any, parallel_tool_calls: bool | None, prompt: str
+) -> StructuralTag:
+    grammar = call_grammar(
+        model, offered_tools(tools) or {}, choice_of(tool_choice, parallel_tool_calls), prompt=prompt
+    )
+    return StructuralTag.model_validate_json(grammar)
 
 
 class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
@@ -27,6 +36,7 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
         self._model = detect_model(tokenizer)
         self._relay: GatedRelay | None = None
         self._in_reasoning = False
+        self.parallel_calls = True  # Until a hook puts the request's choice here.
         # While a streamed call is listed here, SGLang does not give `tool_calls` as the finish reason.
         self.incomplete_tool_call_indices: set[int] = set()
 
@@ -35,7 +45,7 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
         return True
 
     def detect_and_parse(self, text: str, tools: Any) -> StreamingParseResult:
-        relay = GatedRelay(self._model, offered_tools(tools), whole_calls=True)
+        relay = GatedRelay(self._model, offered_tools(tools), parallel_calls=self.parallel_calls, whole_calls=True)
         events = [*relay.feed(text), *relay.finish()]
         segments = self._segments(events, last=True)
         calls = [
@@ -45,7 +55,7 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
         return StreamingParseResult(normal_text=_joined(segments).normal_text, calls=calls)
 
     def parse_streaming_segments(self, new_text: str, tools: Any) -> list[StreamingParseResult]:
-        self._relay = self._relay or GatedRelay(self._model, offered_tools(tools))
+        self._relay = self._relay or GatedRelay(self._model, offered_tools(tools), parallel_calls=self.parallel_calls)
         return self._segments(self._relay.feed(new_text))
 
     def finish_streaming_segments(self, tools: Any) -> list[StreamingParseResult]:
@@ -64,16 +74,8 @@ class ToolwireDetector(BaseFormatDetector):  # type: ignore[misc]
         thinking_mode: bool = False,
         parallel_tool_calls: bool = True,
     ) -> StructuralTag:
-        grammar = build_grammar(
-            self._model.format,
-            offered_tools(tools),
-            syntax="xgrammar",
-            tool_choice=tool_choice if isinstance(tool_choice, str) else tool_choice.model_dump(),
-            parallel_calls=parallel_tool_calls is not False,
-            prompt=self._model.reasoning_markers[0] if thinking_mode else "",
-            tokens=self._model.tokens,
-        )
-        return StructuralTag.model_validate_json(grammar.text)
+        prompt = self._model.reasoning_markers[0] if thinking_mode else ""
+        return structural_tag(self._model, tools, tool_choice, parallel_tool_calls, prompt)
 
     def structure_info(self) -> NoReturn:
         raise InputError("toolwire writes no legacy structural tags. Use SGLang's xgrammar backend.")

@@ -6,16 +6,27 @@ from typing import Any
 from vllm.entrypoints.generate.base.protocol import DeltaMessage, ExtractedToolCallInformation, FunctionCall, ToolCall
 from vllm.exceptions import VLLMValidationError
 from vllm.parser.utils import count_history_tool_calls
-from vllm.sampling_params import StructuredOutputsParams
 from vllm.tool_parsers import ToolParser
 
 from toolwire.delivery.gate import complete_calls
 from toolwire.errors import ToolwireError
-from toolwire.grammar import build_grammar
 from toolwire.messages.parts import Content
 from toolwire.plugins.detection import detect_model
 from toolwire.plugins.relay import history_id, report
-from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tools, relay_for
+from toolwire.plugins.stopping import STOP_RULE, describe_stop_rule
+from toolwire.plugins.vllm.constraints import constrain
+from toolwire.plugins.vllm.log import join_engine_log
+from toolwire.plugins.vllm.request import (
+    allows_parallel_calls,
+    answers_in_json,
+    callable_tools,
+    keep_markers,
+    noted_prompt,
+    offered_tools,
+    simplify_tool_choice,
+)
+from toolwire.plugins.vllm.stopping import install_stop_rule
+from toolwire.plugins.vllm.stream import DeltaStream, relay_for
 
 
 class ToolwireToolParser(ToolParser):  # type: ignore[misc]
@@ -25,40 +36,42 @@ class ToolwireToolParser(ToolParser):  # type: ignore[misc]
 
     def __init__(self, tokenizer: Any, tools: Any = None) -> None:
         super().__init__(tokenizer, tools)
+        join_engine_log()
         self._model = detect_model(tokenizer)
         self._stream: DeltaStream | None = None
+        install_stop_rule()
 
     def adjust_request(self, request: Any) -> Any:
         keep_markers(request)
+        prompt = noted_prompt(request)
         try:
-            tools = offered_tools(request)
-            if tools and request.tool_choice not in (None, "auto"):
-                self._force_call(request)
+            simplify_tool_choice(request)
+            constrain(self._model, request, offered_tools(request), prompt)
         except ToolwireError as error:
             raise VLLMValidationError(str(error), parameter="tools") from None
-        has_last_word = self.skip_reasoning_parsing or hasattr(request, "_toolwire_reads_reasoning")
+        has_last_word = self.skip_reasoning_parsing or prompt is not None
         if has_last_word and not request.stop and not request.stop_token_ids:
             # A whole output comes without ids, so only its last token's text can show that the model stopped itself.
             # After another reasoning parser, vLLM may send that parser's content, with this text still in it.
             request.include_stop_str_in_output = True
         if not request.ignore_eos:
-            stops = self._model.stop_ids | self._model.closer_ids if tools else self._model.stop_ids
-            request.stop_token_ids = list(dict.fromkeys([*(request.stop_token_ids or ()), *sorted(stops)]))
+            self._add_stops(request)
         return request
 
-    def _force_call(self, request: Any) -> None:
-        choice = request.tool_choice
-        grammar = build_grammar(
-            self._model.format,
-            offered_tools(request),
-            syntax="xgrammar",
-            tool_choice=choice if isinstance(choice, str) else choice.model_dump(),
-            parallel_calls=request.parallel_tool_calls is not False,
-            tokens=self._model.tokens,
-        )
-        request.structured_outputs = StructuredOutputsParams(structural_tag=grammar.text)
-        # As with vLLM's own parsers, a forced call replaces the answer's format.
-        setattr(request, "response_format" if hasattr(request, "messages") else "text", None)
+    def _add_stops(self, request: Any) -> None:
+        tools = callable_tools(request)
+        stops = {*(request.stop_token_ids or ()), *self._model.stop_ids}
+        if tools:
+            rule = describe_stop_rule(
+                self._model.format,
+                tools,
+                parallel_calls=allows_parallel_calls(request),
+                answers_in_json=answers_in_json(request),
+                closer_ids=self._model.closer_ids - stops,
+            )
+            request.vllm_xargs = (request.vllm_xargs or {}) | {STOP_RULE: rule}
+            stops |= self._model.closer_ids
+        request.stop_token_ids = sorted(stops)
 
     def extract_tool_calls(self, model_output: str, request: Any) -> ExtractedToolCallInformation:
         tools = offered_tools(request)

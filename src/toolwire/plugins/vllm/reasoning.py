@@ -12,7 +12,10 @@ from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.tokens import Decoder, decode
 from toolwire.plugins.detection import PluginModel, detect_model
 from toolwire.plugins.relay import Relay
-from toolwire.plugins.vllm.stream import DeltaStream, keep_markers, offered_tools
+from toolwire.plugins.vllm.constraints import constrain
+from toolwire.plugins.vllm.log import join_engine_log
+from toolwire.plugins.vllm.request import callable_tools, keep_markers, note_prompt
+from toolwire.plugins.vllm.stream import DeltaStream
 
 _CLOSER_TOKENS = 16  # More than any closer of reasoning takes.
 
@@ -27,6 +30,7 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
 
     def __init__(self, tokenizer: Any, *args: Any, **kwargs: Any) -> None:
         super().__init__(tokenizer, *args, **kwargs)
+        join_engine_log()
         self._model = detect_model(tokenizer)
         self._prompt = ""
         self._first_delta: tuple[str, Sequence[int]] | None = None
@@ -44,7 +48,9 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
 
     def adjust_request(self, request: Any) -> Any:
         keep_markers(request)
-        request._toolwire_reads_reasoning = True  # For the tool parser, which is not told who its partner is.
+        note_prompt(request, self._prompt)
+        if not request.tools or request.tool_choice == "none":  # Otherwise the grammar is the tool parser's to make.
+            constrain(self._model, request, {}, self._prompt)
         return request
 
     def set_prompt_token_ids(self, prompt_token_ids: Sequence[int]) -> None:
@@ -67,7 +73,7 @@ class ToolwireReasoningParser(ReasoningParser):  # type: ignore[misc]
         return self._counter.count(token_ids)
 
     def extract_reasoning(self, model_output: str, request: Any) -> tuple[str | None, str | None]:
-        tools = offered_tools(request)
+        tools = callable_tools(request)
         relay = Relay(self._model, tools, calls=bool(tools), prompt=self._prompt)
         relay.feed(model_output)
         relay.finish()

@@ -1,39 +1,28 @@
-"""Between vLLM's requests and deltas, and toolwire's tools and events."""
+"""An output's way through a parser, and its events as vLLM's deltas."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from vllm.entrypoints.generate.base.protocol import DeltaFunctionCall, DeltaMessage, DeltaToolCall
 from vllm.parser.utils import count_history_tool_calls
-from vllm.tool_parsers.utils import get_function_tools
 
 from toolwire.messages.parts import Content, Reasoning
-from toolwire.messages.tools import Tool, read_tools
 from toolwire.parsing.events import Arguments, CallStart, Event, Problem
 from toolwire.plugins.detection import PluginModel
 from toolwire.plugins.relay import GatedRelay, history_id, report
-
-
-def offered_tools(request: Any) -> dict[str, Tool]:
-    """Empty where vLLM would throw a call away."""
-    if request is None or not request.tools or request.tool_choice == "none":
-        return {}
-    return read_tools(tool.model_dump() for tool in get_function_tools(request.tools)) or {}
-
-
-def keep_markers(request: Any) -> None:
-    request.skip_special_tokens = False
-    request.spaces_between_special_tokens = False
+from toolwire.plugins.vllm.request import allows_parallel_calls, answers_in_json, callable_tools, offered_tools
 
 
 def relay_for(model: PluginModel, request: Any, **options: Any) -> GatedRelay:
-    tools = offered_tools(request)
-    return GatedRelay(model, tools, calls=bool(tools), answers_in_json=_wants_json(request), **options)
-
-
-def _wants_json(request: Any) -> bool:
-    answer = getattr(request, "response_format", None) or getattr(getattr(request, "text", None), "format", None)
-    return getattr(answer, "type", None) in ("json_object", "json_schema")
+    tools = callable_tools(request)
+    return GatedRelay(
+        model,
+        tools,
+        calls=bool(tools),
+        parallel_calls=not tools or allows_parallel_calls(request),
+        answers_in_json=answers_in_json(request),
+        **options,
+    )
 
 
 class DeltaStream:
