@@ -3,8 +3,9 @@ import logging
 import pytest
 
 from tests.support.gateway import APIS, gateway_for
+from tests.support.valkey import valkey_server
 from toolwire.engines.remote import stream as upstream_stream
-from toolwire.gateway import app, responder
+from toolwire.gateway import app, responder, upstreams
 
 
 @pytest.fixture(autouse=True)
@@ -13,6 +14,7 @@ def _patient(monkeypatch):
     monkeypatch.setattr(responder, "HEADER_WAIT", 600)
     monkeypatch.setattr(responder, "KEEP_ALIVE", 600)
     monkeypatch.setattr(app, "HEALTH_WAIT", 600)
+    monkeypatch.setattr(upstreams, "LIST_WAIT", 600)
     monkeypatch.setattr(upstream_stream, "USAGE_WAIT", 600)
 
 
@@ -47,6 +49,20 @@ def gateway(_plain, caplog):
 def constrained(_constrained, caplog):
     """The same in front of an engine that takes grammars."""
     yield from _fresh(_constrained, caplog)
+
+
+@pytest.fixture(scope="module")
+def _valkey():
+    with valkey_server() as server:
+        yield server
+
+
+@pytest.fixture
+def valkey(_valkey):
+    """It is empty."""
+    with _valkey.client() as client:
+        client.flushall()
+    return _valkey
 
 
 @pytest.fixture(params=APIS)

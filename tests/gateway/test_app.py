@@ -94,3 +94,10 @@ def test_metrics_count_requests_tokens_calls_and_problems():
         assert gateway.metric("toolwire_tokens_total", kind="prompt") == 40
         assert gateway.metric("toolwire_tool_calls_total") == 1
         assert gateway.metric("toolwire_running_requests") == gateway.metric("toolwire_early_stops_total") == 0
+
+
+def test_a_websocket_is_refused_with_the_status_at_which_codex_falls_back(gateway, caplog):
+    upgrade = {"connection": "upgrade", "upgrade": "websocket", "sec-websocket-version": "13"}
+    answer = gateway.send("GET", "/v1/responses", headers=upgrade)
+    assert (answer.status, answer.error["code"]) == (426, "websocket_unsupported")
+    assert not caplog.records

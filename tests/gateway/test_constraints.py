@@ -251,3 +251,20 @@ def test_an_answer_that_looks_like_a_call_stays_the_answer(gateway, api):
     for fields in (answer_format(api, {"type": "object"}), none):
         answer = gateway.ask(api, **fields)
         assert (answer.finish, answer.content) == ("stop", text)
+
+
+def described_format(api, **fields):
+    described = {"name": "place", "schema": CITY, "description": "Where it rains.", **fields}
+    if api == "chat":
+        return {"response_format": {"type": "json_schema", "json_schema": described}}
+    return {"text": {"format": {"type": "json_schema", **described}}}
+
+
+@pytest.mark.parametrize("api", ["chat", "responses"])
+@pytest.mark.parametrize("text", ['{"city": 7}', "It is Oslo."])
+def test_an_answer_that_misses_a_format_which_is_not_strict_is_passed_on(gateway, api, stream, text):
+    gateway.upstream.say(text)
+    answer = gateway.ask(api, stream=stream, **described_format(api, strict=False))
+    assert (answer.finish, answer.content, answer.problems) == ("stop", text, ["schema_mismatch"])
+    assert "Where it rains." in gateway.sent["prompt"]
+    assert gateway.ask(api, stream=stream, **described_format(api, strict=True)).error["code"] == "unmet_demand"

@@ -1,17 +1,24 @@
 """Statuses, keep-alives, time-outs, and clients that are slow or leave."""
 
-import socket
 import threading
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
+import anthropic
+import openai
 import pytest
 
 from tests.support.gateway import PATHS, Answer, call, eventually, gateway_for, question
-from tests.support.upstream import NEVER, Reply
-from toolwire.gateway import handler, responder
+from tests.support.upstream import NEVER, Reply, frame
+from toolwire.gateway import responder
 
 OVERFLOW = {"error": {"type": "exceed_context_size_error", "message": "", "n_prompt_tokens": 300, "n_ctx": 200}}
-KEEP_ALIVES = {"chat": b": keep-alive", "responses": b"event: response.in_progress", "messages": b"event: ping"}
+KEEP_ALIVES = {
+    "chat": b'"delta":{},"finish_reason":null',
+    "responses": b"event: response.in_progress",
+    "messages": b"event: ping",
+}
 
 
 @pytest.fixture
@@ -60,7 +67,7 @@ def test_a_silent_engine_gets_keep_alives_until_the_client_leaves(gateway, hasty
     assert (response.status, response.getheader("content-type")) == (200, "text/event-stream; charset=utf-8")
     seen = 0
     while seen < 4:
-        seen += response.readline().startswith(KEEP_ALIVES[api])
+        seen += KEEP_ALIVES[api] in response.readline()
     eventually(lambda: gateway.upstream.exchanges)
     connection.close()
     assert gateway.upstream.exchanges[0].wait().disconnected
@@ -91,7 +98,7 @@ def test_an_engine_that_breaks_off_never_looks_like_a_finish(gateway, api, strea
     gateway.upstream.say(Reply("Looking.\n" + call("weather", city="Oslo"), finish=fault))
     answer = gateway.ask(api, stream=stream)
     assert answer.finish is None and "upstream" in answer.error["message"]
-    assert "[DONE]" not in answer.text and "message_stop" not in answer.text
+    assert {"chat": "[DONE]", "responses": "response.completed", "messages": "message_stop"}[api] not in answer.text
 
 
 def test_a_silent_engine_and_a_stalled_body_time_out():
@@ -101,34 +108,58 @@ def test_a_silent_engine_and_a_stalled_body_time_out():
         assert gateway.send("POST", PATHS["chat"], b"{", {"content-length": "10"}).status == 408
 
 
-def test_a_client_that_stops_reading_holds_the_engine_back_and_is_dropped(hasty, monkeypatch):
-    pieces = ["word " * 20_000] * 2000  # 200 MB, far more than the sockets on the way can hold.
-    # Only the wait for the client is short. The flag would shorten that for the upstream too.
-    monkeypatch.setattr(handler, "Responder", lambda *channel: responder.Responder(*channel[:-1], timeout=0.1))
-    with gateway_for() as gateway:
-        gateway.upstream.say(Reply(pieces))
-        connection = gateway.open("POST", PATHS["chat"], question("chat", stream=True))
-        connection.sock.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
-        generation = eventually(lambda: gateway.upstream.exchanges)[0].wait()
-        assert generation.disconnected and generation.sent < len(pieces) / 2
-        eventually(lambda: gateway.metric("toolwire_requests_total", outcome="client_left"))
-        connection.close()
+def sdk_request(gateway, api, stream, retries):
+    if api == "messages":
+        create = gateway.anthropic().with_options(max_retries=retries).messages.create
+    else:
+        client = gateway.openai().with_options(max_retries=retries)
+        create = client.responses.create if api == "responses" else client.chat.completions.create
+    reply = create(**question(api, stream=stream))
+    return str(list(reply) if stream else reply)
 
 
-def test_a_slow_render_does_not_stall_other_requests(gateway, monkeypatch):
-    entered, release, prepare = threading.Event(), threading.Event(), handler.prepare
+@pytest.mark.parametrize("status", [429, 503])
+def test_each_sdk_waits_as_long_as_a_busy_upstream_asks_and_tries_again(gateway, api, stream, status, monkeypatch):
+    sleeps = []
+    for sdk in (openai, anthropic):
+        monkeypatch.setattr(sdk._base_client, "time", SimpleNamespace(**vars(time) | {"sleep": sleeps.append}))
+    gateway.upstream.say(Reply(status=status, headers={"Retry-After": "7"}), "Fine")
+    assert "Fine" in sdk_request(gateway, api, stream, retries=1)
+    assert sleeps == [7]
 
-    def slow_prepare(request, *arguments, **options):
-        if request.messages[0].text() == "slow":
-            entered.set()
-            release.wait(60)
-        return prepare(request, *arguments, **options)
 
-    monkeypatch.setattr(handler, "prepare", slow_prepare)
-    slow = gateway.open("POST", PATHS["chat"], question("chat", "slow"))
-    assert entered.wait(60)
-    assert gateway.ask("chat", stream=True).content == "Fine."
-    assert len(gateway.upstream.exchanges) == 1
-    release.set()
-    assert slow.getresponse().status == 200
-    slow.close()
+@pytest.mark.parametrize(
+    ("status", "given", "passed"),
+    [
+        (429, "Sat, 26 Dec 2026 09:00:00 GMT", "Sat, 26 Dec 2026 09:00:00 GMT"),
+        (429, "é", None),
+        (429, None, None),
+        (503, None, "1"),
+    ],
+)
+def test_a_busy_upstream_keeps_its_status_and_any_wait_that_a_header_can_hold(gateway, api, status, given, passed):
+    gateway.upstream.say(Reply(status=status, headers={"Retry-After": given} if given else None))
+    with pytest.raises((openai.APIStatusError, anthropic.APIStatusError)) as raised:
+        sdk_request(gateway, api, stream=False, retries=0)
+    assert (raised.value.status_code, raised.value.response.headers.get("retry-after")) == (status, passed)
+
+
+@pytest.mark.parametrize(
+    ("api", "status", "field", "value"),
+    [
+        ("messages", 429, "type", "rate_limit_error"),
+        ("messages", 503, "type", "overloaded_error"),
+        ("chat", 429, "code", "rate_limit_exceeded"),
+        ("chat", 503, "code", "upstream_busy"),
+        ("responses", 429, "code", "rate_limit_exceeded"),
+    ],
+)
+def test_a_stream_that_has_begun_tells_of_a_busy_upstream_in_its_apis_words(gateway, api, status, field, value):
+    gateway.upstream.say(Reply(["Hi", frame({"error": {"message": "The queue is full.", "code": status}})]))
+    answer = gateway.ask(api, stream=True)
+    assert (answer.status, answer.error[field]) == (200, value)
+
+
+def test_the_wait_is_in_the_message_too_where_codex_reads_it(gateway):
+    gateway.upstream.say(Reply(status=429, headers={"Retry-After": "7"}))
+    assert gateway.ask("responses").error["message"].endswith("scripted. Please try again in 7s.")

@@ -1,6 +1,7 @@
 """`toolwire serve` as a process."""
 
 import http.client
+import os
 import socket
 import subprocess
 import threading
@@ -11,7 +12,7 @@ import pytest
 
 from tests.support.engines import byte_model
 from tests.support.gateway import PATHS, Client, eventually, gateway_for, question
-from tests.support.processes import TOOLWIRE
+from tests.support.processes import TOOLWIRE, toolwire_serve
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
 from toolwire.engines.connect import EngineOptions
@@ -96,6 +97,20 @@ def test_a_tokenizer_that_cannot_be_used_ends_the_server_with_the_reason(tmp_pat
     assert ended.returncode == 1
     assert "tokenizer.json is not a usable tokenizer" in ended.stderr
     assert "Serving" not in ended.stderr and "Traceback" not in ended.stderr
+
+
+def test_workers_serve_several_upstreams_each_with_its_own_key():
+    template = str(trl_template("qwen3"))
+    with Upstream("vllm", model=template, key="first-key") as one, Upstream("sglang", model="/far") as two:
+        one.say("One.")
+        two.say("Two.")
+        flags = ["--upstream", one.url, "--upstream", two.url, "--model", f"/far={template}", "--workers", 2]
+        with toolwire_serve(*flags, env={**os.environ, "TOOLWIRE_UPSTREAM_KEY_1": "first-key"}) as url:
+            client = Client(int(url.rpartition(":")[2]), one)
+            eventually(lambda: client.ask("chat", model="other").content == "One.")
+            assert eventually(lambda: client.ask("chat", model="/far").content) == "Two."
+            eventually(lambda: client.metric("toolwire_requests_total", model="/far", outcome="ok") == 1)
+    assert "Authorization" not in two.exchanges[0].headers
 
 
 def test_a_port_in_use_is_named():

@@ -3,8 +3,10 @@
 import asyncio
 import hmac
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing, suppress
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -14,62 +16,114 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route, Router
 from starlette.types import Receive, Scope, Send
 
-from toolwire.errors import ToolwireError
+from toolwire.errors import InputError, ToolwireError
+from toolwire.gateway.apis.responses.stored import StoredResponses
 from toolwire.gateway.apis.table import CHAT, MESSAGES, RESPONSES, Api
-from toolwire.gateway.backend import Backend, BackendLoader
-from toolwire.gateway.failures import Failure, FailureCode
+from toolwire.gateway.failures import Failure, FailureCode, as_failure
 from toolwire.gateway.handler import CountTokensHandler, GenerateHandler, RequestHandler
 from toolwire.gateway.metrics import Metrics
+from toolwire.gateway.models import ServedModels
+from toolwire.gateway.origins import allowing_origins, check_origin
+from toolwire.gateway.roster import ServedModel
+from toolwire.gateway.scheduler import Scheduler
 from toolwire.gateway.settings import Settings
+from toolwire.gateway.store.base import Store, StoreError
+from toolwire.gateway.store.opening import open_store
 from toolwire.json_text import Json
+from toolwire.model.prompt.builder import CONVERSATIONS
 
 HEALTH_WAIT = 5.0  # Seconds.
+SWEEP_WAIT = 60.0  # Seconds for which an idle gateway may keep a response that has expired.
 
 
 class Gateway:
-    """It listens at once and answers 503 until the engine is ready. `refuse` is told if that can never be."""
+    """It listens at once and answers 503 until a model can be served. `refuse` is told if that can never be."""
 
     def __init__(self, settings: Settings, refuse: Callable[[ToolwireError], None]) -> None:
         self._settings = settings
-        self._loader = BackendLoader(settings, refuse)
+        self._models = ServedModels(settings, refuse)
+        CONVERSATIONS.resize(settings.cache_bytes)
         self._metrics = Metrics()
+        self._store = open_store(settings.store)
+        self._stored = StoredResponses(self._store)
+        self._scheduler = Scheduler()
         self._created = int(time.time())
         routes = [
             self._post("/v1/chat/completions", GenerateHandler, CHAT),
             self._post("/v1/responses", GenerateHandler, RESPONSES),
+            Route("/v1/responses/{id}", self._stored_response, methods=["GET", "DELETE"]),
             self._post("/v1/messages", GenerateHandler, MESSAGES),
             self._post("/v1/messages/count_tokens", CountTokensHandler, MESSAGES),
-            Route("/v1/models", self._models),
-            Route("/v1/models/{name:path}", self._models),
+            Route("/v1/models", self._models_page),
+            Route("/v1/models/{name:path}", self._models_page),
             Route("/health", self._health),
             Route("/metrics", self._metrics_page),
             Route("/", Response("toolwire\n", media_type="text/plain"), methods=["GET"]),
         ]
         # A bare router: Starlette's middleware would wrap the send of every token.
-        self.app = Router(routes, default=_not_found, lifespan=self._loader.lifespan)
+        self._router = Router(routes, default=_not_found, lifespan=self._lifespan)
+        self.app = allowing_origins(self, settings.allowed_origins)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and scope["method"] == "GET" and _wants_websocket(scope):
+            await _refuse_websocket(scope, receive, send)
+        else:
+            await self._router(scope, receive, send)
+
+    @asynccontextmanager
+    async def _lifespan(self, app: object) -> AsyncIterator[None]:
+        with closing(self._store), closing(self._scheduler):
+            sweeping = asyncio.create_task(_sweep(self._store))
+            try:
+                async with self._models.lifespan(app):
+                    yield
+            finally:
+                sweeping.cancel()
 
     def _post(self, path: str, handler: type[RequestHandler], api: Api[Any]) -> Route:
-        return Route(path, handler(api, self._admit, self._settings, self._metrics), methods=["POST"])
+        stored = self._stored if api is RESPONSES else None
+        endpoint = handler(api, self._admit_post, self._models, self._settings, self._metrics, self._scheduler, stored)
+        return Route(path, endpoint, methods=["POST"])
 
-    def _admit(self, headers: Headers) -> Backend:
+    def _admit_post(self, headers: Headers) -> None:
+        check_origin(headers, self._settings.allowed_origins)
+        self._admit(headers)
+
+    def _admit(self, headers: Headers) -> None:
+        self._check_key(headers)
+        self._models.check_ready()
+
+    def _check_key(self, headers: Headers) -> None:
         if self._settings.api_key and not _has_key(headers, self._settings.api_key):
             message = "The API key is missing or wrong. Send it as a bearer token or in the x-api-key header."
             raise Failure(FailureCode.INVALID_API_KEY, message)
-        return self._loader.require()
 
-    async def _models(self, request: Request) -> Response:
+    async def _stored_response(self, request: Request) -> Response:
+        act = self._stored.delete if request.method == "DELETE" else self._stored.get
         try:
-            backend = self._admit(request.headers)
+            self._check_key(request.headers)
+            if request.query_params.get("stream") == "true":
+                raise InputError("A stored response cannot be streamed again. Leave `stream` out.")
+            data = await self._scheduler.run(partial(act, request.path_params["id"]))
+        except ToolwireError as error:
+            return _error_response(request.headers, as_failure(error))
+        return Response(data, media_type="application/json")
+
+    async def _models_page(self, request: Request) -> Response:
+        try:
+            self._admit(request.headers)
+            if name := request.path_params.get("name"):
+                return JSONResponse(await self._model_card(name, await self._models.find(name)))
+            cards = [await self._model_card(served.name, served) for served in await self._models.all()]
         except Failure as failure:
             return _error_response(request.headers, failure)
-        if name := request.path_params.get("name"):
-            return JSONResponse(self._model_card(name, backend))
+        page = {"first_id": cards[0]["id"], "last_id": cards[-1]["id"], "has_more": False}
         # Codex needs `models`. An entry there would replace its own instructions and tools, so there is none.
-        cards = [self._model_card(backend.name, backend)]
-        return JSONResponse({"object": "list", "data": cards, "has_more": False, "models": []})
+        return JSONResponse({"object": "list", "data": cards, **page, "models": []})
 
-    def _model_card(self, name: str, backend: Backend) -> Json:
+    async def _model_card(self, name: str, served: ServedModel) -> Json:
         """OpenAI's fields and Anthropic's in one, since both ask at this route."""
+        context_length = await self._models.context_length(served)
         return {
             "id": name,
             "object": "model",
@@ -78,19 +132,20 @@ class Gateway:
             "type": "model",
             "display_name": name,
             "created_at": datetime.fromtimestamp(self._created, UTC).isoformat(),
-            "max_model_len": backend.engine.context_length,
-            "max_input_tokens": backend.engine.context_length,
+            "max_model_len": context_length,
+            "max_input_tokens": context_length,
         }
 
     async def _health(self, request: Request) -> Response:
-        backend = self._loader.backend
-        if backend is None:
+        if self._models.is_starting:
             return JSONResponse({"status": "starting"}, 503)
-        if await _is_healthy(backend):
+        if await _is_healthy(self._models):
             return JSONResponse({"status": "ok"})
         return JSONResponse({"status": "upstream down"}, 503)
 
     async def _metrics_page(self, request: Request) -> Response:
+        for served in self._models.in_metrics():
+            self._metrics.show(served.name)
         return Response(self._metrics.render(), media_type=CONTENT_TYPE_LATEST)
 
 
@@ -102,12 +157,30 @@ def _has_key(headers: Headers, key: str) -> bool:
     return any(hmac.compare_digest(given.encode("latin-1"), key.encode()) for given in offered)
 
 
-async def _is_healthy(backend: Backend) -> bool:
+async def _sweep(store: Store) -> None:
+    while True:
+        await asyncio.sleep(SWEEP_WAIT)
+        with suppress(StoreError):  # The next request that needs the store reports it.
+            await asyncio.to_thread(store.sweep)
+
+
+async def _is_healthy(models: ServedModels) -> bool:
     try:
         async with asyncio.timeout(HEALTH_WAIT):
-            return await backend.engine.healthy()
+            return await models.is_healthy()
     except TimeoutError:
         return False
+
+
+def _wants_websocket(scope: Scope) -> bool:
+    return Headers(scope=scope).get("upgrade", "").lower() == "websocket"
+
+
+async def _refuse_websocket(scope: Scope, receive: Receive, send: Send) -> None:
+    message = "WebSockets are not supported. Use POST, with `stream` for server-sent events."
+    response = _error_response(Headers(scope=scope), Failure(FailureCode.WEBSOCKET_UNSUPPORTED, message))
+    response.headers.update({"upgrade": "HTTP/1.1", "connection": "upgrade, close"})
+    await response(scope, receive, send)
 
 
 async def _not_found(scope: Scope, receive: Receive, send: Send) -> None:

@@ -85,7 +85,6 @@ def _decode(data: bytes) -> Json:
         raise InputError(f"The request is not valid JSON: {cause}.") from None
     if not isinstance(body, dict):
         raise InputError("The request must be a JSON object.")
-    # Counting is far quicker than the walk, and most short requests have too few brackets to be deep.
-    if data.count(b"{") + data.count(b"[") > MAX_DEPTH and nests_deeper(body, MAX_DEPTH):
+    if nests_deeper(body, MAX_DEPTH):
         raise InputError(_TOO_DEEP)
     return body

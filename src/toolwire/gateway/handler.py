@@ -1,30 +1,40 @@
 """The life of one request: it is admitted, read, prepared and answered, and however it ends it is counted."""
 
 import asyncio
+import math
 import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from starlette.datastructures import Headers
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+from toolwire.engines.base import ImageInput
+from toolwire.engines.connect import Backend
+from toolwire.engines.errors import ContextOverflow, EngineRefusal
 from toolwire.gateway.apis.reading import ApiRequest
+from toolwire.gateway.apis.responses.reply import ResponsesReply
+from toolwire.gateway.apis.responses.stored import ExpandedRequest, StoredResponses
 from toolwire.gateway.apis.table import Api
 from toolwire.gateway.apis.writing import Reply, extension
-from toolwire.gateway.backend import Backend
 from toolwire.gateway.body import check_counts, decode_body, read_body
 from toolwire.gateway.failures import Failure, FailureCode, as_failure
-from toolwire.gateway.metrics import Metrics
+from toolwire.gateway.metrics import NO_MODEL, Metrics
+from toolwire.gateway.models import ServedModels
 from toolwire.gateway.responder import Responder
+from toolwire.gateway.scheduler import Scheduler
 from toolwire.gateway.settings import Settings
 from toolwire.generation.loop import GenerationLoop
 from toolwire.generation.prepare import ESTIMATED, PreparedRequest, prepare
 from toolwire.generation.result import GenerationResult
 from toolwire.generation.sink import PartSink
+from toolwire.json_text import Json
+from toolwire.model.template.pacing import checkpoint
 
 _FAREWELL_WAIT = 1.0  # Seconds in which a client can be told that the gateway is shutting down.
 
@@ -34,6 +44,16 @@ class _Accepted:
     request: ApiRequest
     prepared: PreparedRequest
     reply: Reply
+    model_name: str  # As the gateway lists it.
+    conversation: list[Json] | None  # If the response is to be stored.
+
+
+@dataclass(slots=True)
+class _Tally:
+    """What the metrics are told of a request, as far as it has got."""
+
+    model_name: str = NO_MODEL
+    outcome: str = "ok"
 
 
 @dataclass(frozen=True)
@@ -41,52 +61,93 @@ class RequestHandler(ABC):
     """A route of one API. Starlette hands it the raw ASGI channel, as it does any callable that is not a function."""
 
     api: Api[Any]
-    admit: Callable[[Headers], Backend]  # Raises a `Failure` for a wrong key, or while the gateway is not ready.
+    admit: Callable[[Headers], None]  # Raises a `Failure` for a wrong key, or while the gateway is not ready.
+    models: ServedModels
     settings: Settings
     metrics: Metrics
+    scheduler: Scheduler
+    stored: StoredResponses | None  # For the API that has them.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        timeout = self.settings.engine.timeout
-        responder = Responder(receive, send, self.api.error_body, timeout)
+        responder = Responder(receive, send, self.api.error_body)
         began = time.monotonic()
-        outcome = "ok"
-        self.metrics.running.inc()
+        tally = _Tally()
         try:
             headers = Headers(scope=scope)
-            backend = self.admit(headers)
-            data = await read_body(headers, receive, timeout)
-            await responder.while_connected(self._serve(data, backend, responder))
+            self.admit(headers)
+            with self._running_unnamed():
+                data = await read_body(headers, receive, self.settings.engine.timeout)
+            await responder.while_connected(self._serve(data, responder, tally))
         except ClientDisconnect:
-            outcome = "client_left"
+            tally.outcome = "client_left"
         except asyncio.CancelledError:
             # The server cancels the requests that outlast its time for shutting down.
             failure = Failure(FailureCode.SHUTTING_DOWN, "The gateway is shutting down. Send the request again.")
-            outcome = failure.code
-            await _tell(responder, failure, _FAREWELL_WAIT)
+            tally.outcome = failure.code
+            with suppress(TimeoutError):
+                await asyncio.wait_for(responder.fail(failure), _FAREWELL_WAIT)
         except Exception as error:
             failure = as_failure(error)
-            outcome = failure.code
-            await _tell(responder, failure, timeout)
+            tally.outcome = failure.code
+            await responder.fail(failure)
         finally:
-            self.metrics.running.dec()
-            self.metrics.count_request(self.api.name, outcome, time.monotonic() - began)
+            self.metrics.count_request(tally.model_name, self.api.name, tally.outcome, time.monotonic() - began)
 
-    async def _serve(self, data: bytes, backend: Backend, responder: Responder) -> None:
-        accepted = await asyncio.to_thread(self._accept, data, backend)
-        await self._answer(accepted, responder)
+    def _running_unnamed(self) -> AbstractContextManager[None]:
+        """Until its model is known, a request counts as the first model's."""
+        return self.metrics.running(self.models.first_name).track_inprogress()
 
-    def _accept(self, data: bytes, backend: Backend) -> _Accepted:
+    async def _serve(self, data: bytes, responder: Responder, tally: _Tally) -> None:
+        with self._running_unnamed():
+            expanded, prepared = await self.scheduler.run(partial(self._read, data, tally), len(data))
+        request = expanded.request
+        served = await self.models.find(request.model)
+        tally.model_name = served.name
+        running = self.metrics.running(served.name)
+        running.inc()
+        try:
+            with await self.models.lease(served) as backend:
+                reply = self.api.new_reply(request, request.model or served.name)
+                if prepared is None or prepared.engine is not backend.engine:
+                    try:
+                        prepared = await self.scheduler.run(partial(self._prepare, request, backend))
+                    except ContextOverflow as overflow:
+                        return await self._answer_overflow(request, reply, overflow, responder)
+                await self._answer(_Accepted(request, prepared, reply, served.name, expanded.conversation), responder)
+        finally:
+            running.dec()
+
+    def _read(self, data: bytes, tally: _Tally) -> tuple[ExpandedRequest, PreparedRequest | None]:
+        """It prepares the request too if its model is in memory, which saves a second trip to a thread."""
         body, notes = decode_body(data)
-        request = self.api.read_request(body)
+        name = body.get("model")
+        served, backend = self.models.peek(name if isinstance(name, str) else None)
+        if served:
+            tally.model_name = served.name
+        expanded = self.stored.read_request(body) if self.stored else ExpandedRequest(self.api.read_request(body))
+        request = expanded.request
         check_counts(request.generation)
-        generation = request.generation
-        if notes:
-            generation = replace(generation, notes=[*generation.notes, *notes])
-        prepared = prepare(generation, backend.model, backend.engine, constrain_auto=self.settings.constrain_auto)
-        return _Accepted(request, prepared, self.api.new_reply(request, request.model or backend.name))
+        generation = self.settings.defaults.fill(request.generation)
+        sent_bytes = math.inf if self.stored else len(data)
+        generation = replace(generation, notes=[*generation.notes, *notes], sent_bytes=sent_bytes)
+        request = replace(request, generation=generation)
+        expanded = replace(expanded, request=request)
+        with suppress(ContextOverflow):  # It is found at once, and answered when there is a reply to put it in.
+            return expanded, self._prepare(request, backend) if backend else None
+        return expanded, None
+
+    def _prepare(self, request: ApiRequest, backend: Backend) -> PreparedRequest:
+        checkpoint()
+        return prepare(request.generation, backend.model, backend.engine, constrain_auto=self.settings.constrain_auto)
 
     @abstractmethod
     async def _answer(self, accepted: _Accepted, responder: Responder) -> None: ...
+
+    @abstractmethod
+    async def _answer_overflow(
+        self, request: ApiRequest, reply: Reply, overflow: ContextOverflow, responder: Responder
+    ) -> None:
+        """For a request that is too long to be worth rendering."""
 
 
 class GenerateHandler(RequestHandler):
@@ -96,55 +157,72 @@ class GenerateHandler(RequestHandler):
         if accepted.request.stream:
             responder.begin_stream(reply, reply.start(accepted.prepared.prompt_tokens()))
             sinks = [reply.sink(choice, responder.send_frames) for choice in choices]
-            await responder.end_stream(reply.end(await self._generate_all(accepted.prepared, sinks)))
+            results = await self._generate_all(accepted, sinks)
+            if isinstance(reply, ResponsesReply):
+                await self._store(accepted, reply.conclude(results))
+            await responder.end_stream(reply.end(results))
         else:
-            results = await self._generate_all(accepted.prepared, [PartSink() for _ in choices])
-            await responder.send_json(reply.whole(results))
+            results = await self._generate_all(accepted, [PartSink() for _ in choices])
+            response = reply.whole(results)
+            await self._store(accepted, response)
+            await responder.send_json(response)
 
-    async def _generate_all(self, prepared: PreparedRequest, sinks: Sequence[PartSink]) -> list[GenerationResult]:
+    async def _store(self, accepted: _Accepted, response: Json) -> None:
+        """Before the client has the response's end, since its next request may reach another worker at once."""
+        if self.stored and accepted.conversation is not None:
+            await self.scheduler.run(partial(self.stored.save, accepted.conversation, response))
+
+    async def _answer_overflow(
+        self, request: ApiRequest, reply: Reply, overflow: ContextOverflow, responder: Responder
+    ) -> None:
+        if request.stream:
+            responder.begin_stream(reply, reply.start(overflow.prompt_tokens or 0))
+        raise overflow
+
+    async def _generate_all(self, accepted: _Accepted, sinks: Sequence[PartSink]) -> list[GenerationResult]:
         """One generation for each sink, side by side. When one fails, the others are ended."""
+        prepared = accepted.prepared
         if len(sinks) == 1:
-            return [await self._generate(prepared, sinks[0])]
+            return [await self._generate(prepared, sinks[0], accepted.model_name)]
         async with asyncio.TaskGroup() as group:
             tasks = [
-                group.create_task(self._generate(prepared.for_choice(choice), sink))
+                group.create_task(self._generate(prepared.for_choice(choice), sink, accepted.model_name))
                 for choice, sink in enumerate(sinks)
             ]
         return [task.result() for task in tasks]
 
-    async def _generate(self, prepared: PreparedRequest, sink: PartSink) -> GenerationResult:
+    async def _generate(self, prepared: PreparedRequest, sink: PartSink, model_name: str) -> GenerationResult:
         settings = self.settings
         loop = GenerationLoop(prepared, sink, whole_calls=settings.whole_calls, max_resamples=settings.max_resamples)
         try:
             result = await loop.run()
         except BaseException as error:
             so_far = loop.result()
-            self.metrics.count_choice(so_far)
+            if prepared.generation.images and type(error) is EngineRefusal and not so_far.parts:
+                return await self._generate(await self._without_images(prepared, error), sink, model_name)
+            self.metrics.count_choice(model_name, so_far)
             if not isinstance(error, Exception):  # It was cancelled.
                 raise
             failure = as_failure(error)
             failure.problems = so_far.problems
             failure.raw = so_far.raw
             raise failure from None
-        self.metrics.count_choice(result)
+        self.metrics.count_choice(model_name, result)
         return result
+
+    async def _without_images(self, prepared: PreparedRequest, refusal: EngineRefusal) -> PreparedRequest:
+        """An image that the engine cannot take stays in the client's history. It does not say which, so all go."""
+        lack = ImageInput(lack=f"the engine would not take the request with its images ({str(refusal).rstrip('.')})")
+        again = partial(prepare, prepared.request, prepared.model, prepared.engine, image_input=lack)
+        return await self.scheduler.run(partial(again, constrain_auto=self.settings.constrain_auto))
 
 
 class CountTokensHandler(RequestHandler):
     async def _answer(self, accepted: _Accepted, responder: Responder) -> None:
-        prepared = accepted.prepared
-        count = prepared.prompt_tokens()
-        notes = list(prepared.notes)
-        if not prepared.is_tokenized:
-            if by_engine := await prepared.engine.count_tokens(prepared.generation.prompt):
-                count = by_engine
-            else:
-                notes.append(ESTIMATED)
-        await responder.send_json({"input_tokens": count, **extension(notes=notes)})
+        count, notes = await accepted.prepared.count_prompt()
+        await responder.send_json({"input_tokens": count, **extension(notes=[*accepted.prepared.notes, *notes])})
 
-
-async def _tell(responder: Responder, failure: Failure, timeout: float) -> None:
-    """A client that is not reading must not keep the request alive."""
-    with suppress(TimeoutError):
-        async with asyncio.timeout(timeout):
-            await responder.fail(failure)
+    async def _answer_overflow(
+        self, request: ApiRequest, reply: Reply, overflow: ContextOverflow, responder: Responder
+    ) -> None:
+        await responder.send_json({"input_tokens": overflow.prompt_tokens, **extension(notes=[ESTIMATED])})

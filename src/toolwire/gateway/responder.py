@@ -1,7 +1,7 @@
 """One HTTP response: when its headers go out, what keeps it alive, and how it ends when something goes wrong."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from starlette.requests import ClientDisconnect
@@ -19,26 +19,24 @@ _STREAM_HEADERS = [
     (b"cache-control", b"no-cache"),
     (b"x-accel-buffering", b"no"),
 ]
-_STATUS_HEADERS = {401: [(b"www-authenticate", b"Bearer")], 503: [(b"retry-after", b"1")]}
 
 
 class Responder:
-    """`timeout` is how long a client may go without reading."""
+    """A write blocks while the client is behind. `Connection` drops one that stays so, which ends the write."""
 
-    def __init__(self, receive: Receive, send: Send, error_body: Callable[[Failure], Json], timeout: float) -> None:
+    def __init__(self, receive: Receive, send: Send, error_body: Callable[[Failure], Json]) -> None:
         self._receive = receive
         self._send = send
         self._error_body = error_body
-        self._timeout = timeout
         self._streamed: Reply | None = None
         self._first_frames = b""
         self._headers_sent = False
         self._quiet = True  # Nothing was written since the last look. A flag costs a token less than a timer would.
 
-    async def send_json(self, body: Json, status: int = 200) -> None:
+    async def send_json(self, body: Json, status: int = 200, more_headers: Sequence[tuple[bytes, bytes]] = ()) -> None:
         data = encode_json(body)
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(data))]
-        headers += _STATUS_HEADERS.get(status, ())
+        headers += more_headers
         await self._send({"type": "http.response.start", "status": status, "headers": headers})
         await self._send({"type": "http.response.body", "body": data})
 
@@ -63,10 +61,10 @@ class Responder:
         if self._streamed and (self._headers_sent or self._streamed.fails_in_stream(failure)):
             await self.end_stream(self._streamed.fail(failure))
         else:
-            await self.send_json(self._error_body(failure), failure.status)
+            await self.send_json(self._error_body(failure), failure.status, _failure_headers(failure))
 
     async def while_connected(self, work: Coroutine[Any, Any, None]) -> None:
-        """Run `work`. If the client leaves or stops reading, cancel it and raise `ClientDisconnect`."""
+        """Run `work`. If the client leaves or is dropped, cancel it and raise `ClientDisconnect`."""
         task = asyncio.create_task(work)
         # The body has been read, so the next message is the disconnect.
         disconnect = asyncio.ensure_future(self._receive())
@@ -89,20 +87,22 @@ class Responder:
             self._quiet = True
 
     async def _keep_alive(self, reply: Reply, task: asyncio.Task[None]) -> None:
-        try:
-            async with asyncio.timeout(self._timeout):
-                if self._headers_sent:
-                    # Writing nothing waits for a client that is behind. Frames that were waiting too go first.
-                    await self._send({"type": "http.response.body", "body": b"", "more_body": True})
-                if self._quiet and not task.done():
-                    await self.send_frames(reply.keep_alive())
-        except TimeoutError:
-            raise ClientDisconnect from None
+        if self._headers_sent:
+            # Writing nothing waits for a client that is behind. Frames that were waiting too go first.
+            await self._send({"type": "http.response.body", "body": b"", "more_body": True})
+        if self._quiet and not task.done():
+            await self.send_frames(reply.keep_alive())
 
     async def _send_headers(self, frames: bytes) -> None:
         self._headers_sent = True
         await self._send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
         await self._send({"type": "http.response.body", "body": self._first_frames + frames, "more_body": True})
+
+
+def _failure_headers(failure: Failure) -> list[tuple[bytes, bytes]]:
+    if failure.status == 401:
+        return [(b"www-authenticate", b"Bearer")]
+    return [(b"retry-after", failure.retry_after.encode())] if failure.retry_after else []
 
 
 async def _dispose(task: asyncio.Task[None]) -> None:

@@ -1,14 +1,17 @@
-"""Running the gateway: in this process, or in several that share the port and their metrics."""
+"""Running the gateway: in this process, or in several that share the port, their metrics and a store."""
 
 import gc
 import multiprocessing
 import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -19,13 +22,16 @@ from uvicorn.supervisors import Multiprocess
 
 from toolwire.errors import InputError, ToolwireError
 from toolwire.gateway.app import Gateway
+from toolwire.gateway.connection import Connection
 from toolwire.gateway.failures import log
 from toolwire.gateway.metrics import SHARED_FOLDER
 from toolwire.gateway.settings import Settings
+from toolwire.gateway.store.opening import check_store
 
 SHUTDOWN_WAIT = 25  # Seconds that running requests get to finish. Kubernetes kills a pod after 30.
 _SETTINGS = "TOOLWIRE_WORKER_SETTINGS"  # The variable in which workers get the settings.
 _REFUSAL = "refusal.txt"  # In the shared folder: why a worker can never become ready.
+_STORE = "responses.sqlite"  # In the shared folder.
 
 _LOGGING = {
     "version": 1,
@@ -33,7 +39,7 @@ _LOGGING = {
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "loggers": {
-        log.name: {"handlers": ["stderr"], "level": "INFO", "propagate": False},
+        "toolwire": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
         "uvicorn": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
     },
 }
@@ -48,10 +54,17 @@ _UVICORN_OPTIONS: dict[str, Any] = {
 }
 
 
+def uvicorn_options(settings: Settings) -> dict[str, Any]:
+    return {**_UVICORN_OPTIONS, "http": partial(Connection, timeout=settings.engine.timeout)}
+
+
 def serve(settings: Settings) -> None:
     """Blocks until SIGINT or SIGTERM. Raises a `ToolwireError` if the gateway can never become ready."""
     if settings.workers > 1 and settings.engine.upstream is None:
         raise InputError("--workers needs --upstream URL: each worker would load a copy of the model.")
+    if settings.model_sources and settings.engine.upstream is None:
+        raise InputError("--model NAME=SOURCE needs --upstream URL. Only one model runs here: name it as MODEL.")
+    check_store(settings.store)
     with _listen(settings.host, settings.port) as listener:
         if settings.workers == 1:
             _run_here(settings, listener)
@@ -75,8 +88,8 @@ def _run_here(settings: Settings, listener: socket.socket) -> None:
         refusals.append(error)
         server.should_exit = True
 
-    _tune_collector()
-    server = uvicorn.Server(uvicorn.Config(Gateway(settings, refuse).app, **_UVICORN_OPTIONS))
+    _tune_interpreter()
+    server = uvicorn.Server(uvicorn.Config(Gateway(settings, refuse).app, **uvicorn_options(settings)))
     _announce(listener)
     with _clean_exit():
         server.run([listener])
@@ -87,8 +100,10 @@ def _run_here(settings: Settings, listener: socket.socket) -> None:
 def _run_workers(settings: Settings, listener: socket.socket) -> None:
     with tempfile.TemporaryDirectory(prefix="toolwire-") as folder:
         os.environ[SHARED_FOLDER] = folder
+        settings = replace(settings, store=replace(settings.store, path=str(Path(folder, _STORE))))
         os.environ[_SETTINGS] = msgspec.json.encode(settings).decode()
-        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **_UVICORN_OPTIONS)
+        options = uvicorn_options(settings)
+        config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
         _announce(listener)
         Multiprocess(config, sockets=[listener]).run()
         if (refusal := Path(folder, _REFUSAL)).exists():
@@ -103,14 +118,16 @@ def worker_app() -> ASGIApp:
         if (supervisor := multiprocessing.parent_process()) and supervisor.pid:
             os.kill(supervisor.pid, signal.SIGTERM)
 
-    _tune_collector()
+    _tune_interpreter()
     return Gateway(msgspec.json.decode(os.environ[_SETTINGS], type=Settings), refuse).app
 
 
-def _tune_collector() -> None:
-    """A request makes hundreds of objects and hardly a cycle, so the default would collect on nearly every one."""
+def _tune_interpreter() -> None:
     gc.freeze()  # What was imported stays for good, and need not be looked at again.
+    # A request makes hundreds of objects and hardly a cycle, so the default would collect on nearly every one.
     gc.set_threshold(10_000)
+    # During a long render, the event loop waits this long after each read or write. The default is ten times as long.
+    sys.setswitchinterval(0.0005)
 
 
 def _announce(listener: socket.socket) -> None:

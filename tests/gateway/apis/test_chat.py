@@ -6,7 +6,7 @@ import pytest
 from langchain_core.utils.json import parse_partial_json
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-from tests.support.gateway import CITY, call, gateway_for, question, think, tool
+from tests.support.gateway import CITY, call, gateway_for, malformed_call, question, think, tool
 from tests.support.upstream import Reply
 from toolwire.gateway.apis.openai.reply import cut_mark
 
@@ -95,17 +95,39 @@ def test_sampling_and_the_engines_own_parameters_are_passed_on(gateway):
 
 
 def test_what_cannot_be_honoured_is_reported(gateway):
-    notes = gateway.ask("chat", logprobs=True, store=False, echo=True, prompt="mine").extension["notes"]
-    assert [re.search("`(.*)`", note)[1] for note in notes] == ["logprobs", "echo", "prompt"]
+    notes = gateway.ask("chat", verbosity="low", store=False, echo=True, prompt="mine").extension["notes"]
+    assert [re.search("`(.*)`", note)[1] for note in notes] == ["verbosity", "echo", "prompt"]
     assert "echo" not in gateway.sent and gateway.sent["prompt"] != "mine"
 
 
 def test_another_servers_chat_switch_is_reported_unless_it_changes_nothing(gateway):
-    switches = {"add_generation_prompt": False, "enable_thinking": False, "thinking": {"type": "disabled"}}
+    switches = {"add_generation_prompt": False, "enable_thinking": False, "reasoning_format": "none"}
     notes = gateway.ask("chat", **switches).extension["notes"]
     assert [re.search("`(.*)`", note)[1] for note in notes] == list(switches)
     assert not switches.keys() & gateway.sent.keys()
     assert gateway.ask("chat", add_generation_prompt=True, modalities=["text"], top_logprobs=0).extension is None
+
+
+@pytest.mark.parametrize("effort", [None, "none", "high"])
+@pytest.mark.parametrize("kind", ["enabled", "disabled"])
+def test_the_vendors_thinking_switch_wins_over_the_effort(gateway, kind, effort):
+    gateway.ask("chat", thinking={"type": kind}, reasoning_effort=effort)
+    assert gateway.sent["prompt"].endswith("<think>\n\n</think>\n\n") == (kind == "disabled")
+    assert "thinking" not in gateway.sent
+
+
+@pytest.mark.parametrize(
+    ("thinking", "ignored"),
+    [
+        ({"type": "disabled"}, []),
+        ({"type": "enabled", "budget_tokens": 1024, "keep": "all"}, ["thinking.keep"]),
+        ({"type": "auto"}, ["thinking"]),
+        ("deep", ["thinking"]),
+    ],
+)
+def test_whatever_else_the_thinking_switch_holds_is_reported(gateway, thinking, ignored):
+    notes = (gateway.ask("chat", thinking=thinking).extension or {}).get("notes", [])
+    assert [re.search("`(.*)`", note)[1] for note in notes] == ignored
 
 
 @pytest.mark.parametrize("off", [{"reasoning_effort": "none"}, {"chat_template_kwargs": {"enable_thinking": False}}])
@@ -149,14 +171,6 @@ def test_a_message_with_calls_cannot_be_continued(gateway):
     assert answer.status == 400 and "cannot be continued" in answer.error["message"]
 
 
-def test_an_image_is_refused_from_the_user_and_noted_in_a_tool_result(gateway):
-    image = [{"type": "image_url", "image_url": {"url": "data:image/png;base64,AAAA"}}]
-    refused = gateway.ask("chat", image)
-    assert refused.status == 400 and "messages[0] holds content of type 'image'" in refused.error["message"]
-    gateway.ask("chat", messages=history(result=image))
-    assert "[image omitted" in gateway.sent["prompt"] and "AAAA" not in gateway.sent["prompt"]
-
-
 def test_a_strict_client_sees_the_token_limit_and_not_broken_json(gateway):
     gateway.upstream.say(Reply(call("weather", city="Oslo")[:-19], finish="length"))
     body = question("chat", tools=[tool("chat", "weather", CITY, strict=True)])
@@ -198,3 +212,30 @@ def test_keys_that_sdks_send_back_never_reach_the_prompt(gateway):
 def test_a_vendors_opaque_part_in_a_tool_result_is_only_mentioned(gateway):
     gateway.ask("chat", messages=history(result=[{"type": "sealed_blob", "data": "AAAA"}]))
     assert "[sealed_blob omitted" in gateway.sent["prompt"] and "AAAA" not in gateway.sent["prompt"]
+
+
+def test_the_older_spelling_of_a_call_and_its_result_is_read(gateway):
+    messages = [
+        {"role": "user", "content": "Hello"},
+        {"role": "assistant", "function_call": {"name": "weather", "arguments": '{"city": "Oslo"}'}},
+        {"role": "function", "name": "weather", "content": "Rain"},
+        {"role": "assistant", "content": "It rains.", "refusal": "I cannot stop it."},
+        {"role": "user", "content": "Why not?"},
+    ]
+    gateway.ask("chat", messages=messages)
+    shown = [call("weather", city="Oslo"), "<tool_response>\nRain", "It rains.\nI cannot stop it."]
+    assert [text for text in shown if text not in gateway.sent["prompt"]] == []
+
+
+def test_an_engine_that_tells_no_tokens_gives_a_note_in_place_of_logprobs(gateway):
+    answer = gateway.ask("chat", logprobs=True)
+    assert answer.json()["choices"][0]["logprobs"] is None
+    assert "neither ids nor logprobs" in answer.extension["notes"][0]
+
+
+def test_a_turn_whose_tokens_are_asked_for_is_one_run_of_the_engine(constrained):
+    constrained.upstream.say(malformed_call("weather", "city", "Oslo"))
+    answer = constrained.ask("chat", toolwire={"token_ids": True}, thinking_budget=5)
+    assert len(constrained.upstream.exchanges) == 1
+    assert "handed_back_call" in [problem["code"] for problem in answer.extension["problems"]]
+    assert "thinking budget is not kept" in answer.extension["notes"][0]

@@ -124,12 +124,6 @@ def test_a_last_message_from_the_assistant_is_continued(gateway):
     assert gateway.sent["prompt"].endswith("The capital")
 
 
-def test_an_image_from_the_user_is_refused_in_anthropics_shape(gateway):
-    answer = gateway.ask("messages", [IMAGE])
-    assert (answer.status, answer.json()["type"], answer.error["type"]) == (400, "error", "invalid_request_error")
-    assert "'image'" in answer.error["message"]
-
-
 def test_a_stored_thread_is_refused_so_that_no_history_is_lost(gateway):
     answer = gateway.ask("messages", thread={"type": "create"})
     assert (answer.status, answer.error["details"]) == (400, {"error_code": "thread_unsupported_request"})
@@ -159,3 +153,55 @@ def test_a_last_message_with_a_call_is_not_continued_and_keeps_its_call(gateway)
     made = {"type": "tool_use", "id": "a", "name": "weather", "input": {"city": "Oslo"}}
     gateway.ask("messages", messages=[{"role": "user", "content": "Oslo?"}, {"role": "assistant", "content": [made]}])
     assert gateway.sent["prompt"].endswith('"Oslo"}}\n</tool_call><|im_end|>\n<|im_start|>assistant\n')
+
+
+def test_a_limit_of_no_tokens_only_fills_the_engines_cache(gateway, stream):
+    gateway.upstream.say(Reply("Hello there", prompt_tokens=90))
+    answer = gateway.ask("messages", max_tokens=0, stream=stream)
+    usage = (answer.events[-2] if stream else answer.json())["usage"]
+    assert (answer.finish, answer.content, gateway.sent["max_tokens"]) == ("length", "", 1)
+    assert (usage["input_tokens"], usage["output_tokens"]) == (90, 0)
+
+
+@pytest.mark.parametrize(
+    ("prompt_tokens", "limit", "reason"),
+    [(32765, 100, "model_context_window_exceeded"), (32765, 3, "max_tokens"), (90, 100, "max_tokens")],
+    ids=["the context", "both", "the engine's own limit"],
+)
+def test_a_full_context_has_a_stop_reason_of_its_own(constrained, stream, prompt_tokens, limit, reason):
+    constrained.upstream.say(Reply(["a", "b", "c"], finish="length", prompt_tokens=prompt_tokens))
+    answer = constrained.ask("messages", max_tokens=limit, stream=stream)
+    assert (answer.events[-2]["delta"] if stream else answer.json())["stop_reason"] == reason
+
+
+def test_a_system_message_that_clears_is_shown_only_until_the_next_question(gateway):
+    asked = {"role": "user", "content": "Hello"}
+    reminder = {"role": "system", "content": "Be brief.", "clear_at": "next_user_message"}
+    gateway.ask("messages", messages=[asked, reminder])
+    assert "Be brief." in gateway.sent["prompt"]
+    gateway.ask("messages", messages=[asked, reminder, {"role": "assistant", "content": "Hi."}, asked])
+    assert "Be brief." not in gateway.sent["prompt"]
+
+
+def test_a_system_message_may_only_change_the_effort():
+    messages = [{"role": "user", "content": "Hello"}, {"role": "system", "output_config": {"effort": "low"}}]
+    with gateway_for("gptoss") as gateway:
+        gateway.ask("messages", messages=messages, output_config={"effort": "high"})
+        assert "Reasoning: low" in gateway.sent["prompt"]
+
+
+def test_the_summary_of_a_compacted_conversation_reaches_the_model(gateway):
+    compacted = {"role": "assistant", "content": [{"type": "compaction", "content": "We chose Oslo."}]}
+    gateway.ask("messages", messages=[compacted, {"role": "user", "content": "Go on."}])
+    assert "We chose Oslo." in gateway.sent["prompt"]
+
+
+@pytest.mark.parametrize(("status", "shown"), [("failed", "Error: 7"), ("running", "Still running: 7")])
+def test_the_state_of_a_result_is_shown(gateway, status, shown):
+    messages = [
+        {"role": "user", "content": "Hello"},
+        {"role": "assistant", "content": [{"type": "tool_use", "id": "a", "name": "weather", "input": {}}]},
+        {"role": "user", "content": [{"type": "tool_result", "tool_use_id": "a", "content": "7", "status": status}]},
+    ]
+    gateway.ask("messages", messages=messages)
+    assert f"<tool_response>\n{shown}\n" in gateway.sent["prompt"]

@@ -1,15 +1,13 @@
 import json
 
 import pytest
-from openai.types.responses import Response, ResponseStreamEvent
-from pydantic import TypeAdapter
+from openai.types.responses import Response
 
-from tests.support.gateway import COMMAND, LONG, call, gateway_for, malformed_call, think
+from tests.support.gateway import CITY, COMMAND, LONG, call, gateway_for, malformed_call, think
+from tests.support.responses import EVENT, QUERY, items_of, said
 from tests.support.upstream import Reply
 
-EVENT = TypeAdapter(ResponseStreamEvent)
 PATCH = '*** Begin Patch\n*** Add File: a.txt\n+"quoted" \\ text\n*** End Patch\n'
-QUERY = {"type": "object", "properties": {"query": {"type": "string"}}}
 CODEX_TOOLS = [
     {"type": "function", "name": "shell", "description": "Run a command.", "parameters": COMMAND, "strict": False},
     {
@@ -30,10 +28,6 @@ CODEX_TOOLS = [
 ]
 
 
-def said(role, text):
-    return {"type": "message", "role": role, "content": [{"type": "input_text", "text": text}]}
-
-
 OPENING = [said("developer", "Sandbox: read-only."), said("user", "Add a file."), said("developer", "Ask first.")]
 
 
@@ -52,13 +46,6 @@ def codex(items, **fields):
         "prompt_cache_key": "conversation",
         **fields,
     }
-
-
-def items_of(answer):
-    """Where Codex takes them from."""
-    if not answer.events:
-        return answer.json()["output"]
-    return [event["item"] for event in answer.events if event["type"] == "response.output_item.done"]
 
 
 def test_a_stream_is_the_full_sequence_of_events_with_indexes(gateway):
@@ -136,20 +123,6 @@ def test_reasoning_returns_to_the_prompt_from_either_form(gateway, kept):
     assert gateway.sent["prompt"].startswith(first + written)
 
 
-def test_tools_that_arrive_in_history_can_be_called(gateway):
-    found = {"type": "namespace", "name": "mail", "tools": [{"type": "function", "name": "send", "parameters": QUERY}]}
-    items = [
-        *OPENING,
-        {"type": "tool_search_call", "call_id": "s", "execution": "client", "arguments": {"query": "mail"}},
-        {"type": "tool_search_output", "call_id": "s", "execution": "client", "tools": [found]},
-        {"type": "additional_tools", "role": "developer", "tools": [{"type": "custom", "name": "note"}]},
-    ]
-    gateway.upstream.say(call("mail__send", query="hi") + "\n" + call("note", text="sent"))
-    sent, note = items_of(gateway.post("responses", codex(items)))
-    assert (sent["namespace"], sent["name"], note["input"]) == ("mail", "send", "sent")
-    assert "now available: mail__send" in gateway.sent["prompt"]
-
-
 @pytest.mark.parametrize(
     "written",
     [call("apply_patch", lines=[1]), malformed_call("apply_patch", "input", PATCH + LONG)],
@@ -181,26 +154,58 @@ def test_codex_is_never_handed_a_cut_call(gateway):
     assert final["output"] == items_of(answer)
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"previous_response_id": "resp_1"},
-        {"conversation": "conv_1"},
-        {"input": [{"type": "item_reference", "id": "msg_1"}]},
-        {"input": [{"id": "msg_1"}]},
-    ],
-)
-def test_stored_state_is_refused_with_the_way_to_turn_it_off(gateway, fields):
-    answer = gateway.ask("responses", **fields)
-    assert answer.status == 400 and "Set `store` to false" in answer.error["message"]
-
-
 def test_what_cannot_be_honoured_is_reported(gateway):
     items = [{"type": "web_search_call", "id": "w"}, said("user", "Hi")]
-    notes = gateway.ask("responses", input=items, truncation="auto", store=True, max_tool_calls=2).extension["notes"]
-    assert all(any(name in note for note in notes) for name in ("truncation", "store", "max_tool_calls", "web_search"))
+    notes = gateway.ask("responses", input=items, truncation="auto", max_tool_calls=2).extension["notes"]
+    assert all(any(name in note for note in notes) for name in ("truncation", "max_tool_calls", "web_search"))
 
 
-def test_an_image_from_the_user_is_refused(gateway):
-    answer = gateway.ask("responses", [{"role": "user", "content": [{"type": "input_image", "image_url": "data:,"}]}])
-    assert answer.status == 400 and "'image'" in answer.error["message"]
+def test_a_refusal_and_a_result_with_a_null_name_are_read_from_history(gateway):
+    items = [
+        said("user", "Hi"),
+        {"type": "message", "role": "assistant", "content": [{"type": "refusal", "refusal": "I will not."}]},
+        {"type": "function_call", "call_id": "a", "name": "weather", "arguments": "{}"},
+        {"type": "function_call_output", "call_id": "a", "name": None, "namespace": None, "output": "Sunny."},
+    ]
+    assert gateway.ask("responses", items).extension is None
+    assert "I will not." in gateway.sent["prompt"] and "Sunny." in gateway.sent["prompt"]
+
+
+@pytest.mark.parametrize("template", ["qwen3", "qwen3_5_think", "gptoss", "llama3_1", "gemma3", "mistral"])
+def test_instructions_need_no_input(template):
+    with gateway_for(template) as gateway:
+        assert gateway.post("responses", {"instructions": "Write a haiku."}).status == 200
+        assert "Write a haiku." in gateway.sent["prompt"]
+
+
+def test_a_request_with_nothing_to_answer_is_refused(gateway):
+    assert "`input` or `instructions`" in gateway.post("responses", {}).error["message"]
+
+
+def test_a_formats_description_is_shown_and_a_lenient_one_may_be_missed(gateway, stream):
+    shape = {"type": "json_schema", "name": "a", "description": "Where it is warm.", "schema": CITY}
+    gateway.upstream.say('{"town": "Oslo"}')
+    assert gateway.ask("responses", text={"format": shape}, stream=stream).error["code"] == "unmet_demand"
+    answer = gateway.ask("responses", text={"format": shape | {"strict": False}}, stream=stream)
+    assert answer.content == '{"town": "Oslo"}' and answer.extension
+    assert "Where it is warm." in gateway.sent["prompt"]
+
+
+def test_a_thinking_budget_closes_the_reasoning(gateway):
+    gateway.upstream.say(think("Hm. " * 200) + "Never.", "Yes.")
+    assert gateway.ask("responses", thinking_budget=10).content == "Yes."
+
+
+def test_the_latest_update_in_the_history_sets_the_effort_and_the_format(gateway):
+    def update(**fields):
+        return {"type": "configuration_update", **fields}
+
+    items = [update(reasoning={"effort": "none"}), said("user", "Hi"), update(text={"format": {"type": "text"}})]
+    answer = gateway.ask("responses", items, reasoning={"effort": "high"}, text={"format": {"type": "json_object"}})
+    assert answer.content == "Fine." and gateway.sent["prompt"].endswith("</think>\n\n")
+
+
+def test_a_namespace_cannot_multiply_a_request_past_the_limit(gateway):
+    tools = [{"type": "function", "name": f"f{number}"} for number in range(400)]
+    group = {"type": "namespace", "name": "a", "description": "x" * 100_000, "tools": tools}
+    assert "repeats the description" in gateway.ask("responses", tools=[group]).error["message"]

@@ -1,6 +1,7 @@
 """The three APIs. Each reads a body into a `GenerationRequest`, and spells a turn's parts in its own shapes.
 
-    reading                        `ApiRequest`, and the fields and content that all three have
+    reading                        `ApiRequest`, and the fields that all three have
+    content, tools                 a message's parts, and tools, as far as the three spell them alike
     writing                        `Reply`, `FrameSink`, and frames
     openai/                        what Chat Completions and Responses share
     chat/, responses/, messages/   a `request` and a `reply` each

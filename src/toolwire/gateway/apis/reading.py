@@ -1,24 +1,27 @@
 """What the three APIs have in common when they read a request."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct
 
+from toolwire.engines.base import TokenWishes
 from toolwire.errors import InputError
 from toolwire.generation.request import GenerationRequest
 from toolwire.json_text import Json
-from toolwire.messages.message import Note, Role
-from toolwire.messages.parts import Content, Media, Part, PastCall
-from toolwire.messages.reading import read_content
+from toolwire.messages.message import Note
+from toolwire.messages.parts import PastCall
 
 T = TypeVar("T")
 
 Count = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+CountOrZero = Annotated[int, Meta(ge=0, le=2**31 - 1)]
 Stop = Annotated[str, Meta(max_length=1024)]
 Stops = Annotated[list[Stop], Meta(max_length=64)]
+THINKING_TYPES = {"enabled": True, "disabled": False}  # Any other type leaves the template's default.
+_NO_LIMIT = 2**31 - 1
 _Penalty = Annotated[float, Meta(ge=-2, le=2)]
 _Fraction = Annotated[float, Meta(ge=0, le=1)]
 
@@ -49,6 +52,13 @@ class _Extension(Struct, forbid_unknown_fields=True):
     raw: bool = False
     repair: bool = True
     resample: bool = True
+    hand_back_cut: bool | None = None
+    token_ids: bool = False
+    logprobs: bool = False
+
+    @property
+    def token_wishes(self) -> TokenWishes:
+        return TokenWishes(self.token_ids, self.logprobs)
 
 
 class CommonFields(_SamplingFields, kw_only=True):
@@ -57,6 +67,7 @@ class CommonFields(_SamplingFields, kw_only=True):
     model: Annotated[str, Meta(max_length=1024)] | None = None
     stream: bool | None = None
     chat_template_kwargs: Json | None = None
+    thinking_budget: int | None = None
     toolwire: _Extension | None = None
 
     @property
@@ -67,22 +78,6 @@ class CommonFields(_SamplingFields, kw_only=True):
     @property
     def extension(self) -> _Extension:
         return self.toolwire or _Extension()
-
-
-class ContentPart(Struct):
-    """A piece of content in any of the APIs."""
-
-    type: str
-    text: str | None = None
-    refusal: str | None = None
-
-    @property
-    def own_text(self) -> str | None:
-        """A part that has text is text, whatever its type."""
-        return self.refusal if self.text is None else self.text
-
-
-SentContent = str | Sequence[ContentPart] | None
 
 
 def convert(value: object, shape: type[T], where: str = "$") -> T:
@@ -105,33 +100,13 @@ def ignored_notes(names: Iterable[str]) -> list[Note]:
     return [f"`{name}` is not supported and was ignored." for name in names]
 
 
-def vendor_tool_note(kind: str) -> Note:
-    return f"The tool of type {kind!r} is defined by a vendor's own service, so the model was not offered it."
-
-
-def read_parts(content: SentContent, role: Role, where: str) -> tuple[Part, ...]:
-    if content is None or isinstance(content, str):
-        return tuple(read_content(content, role, where))
-    if role is Role.TOOL:
-        return tuple(map(_result_part, content))
-    bare = [{"type": part.type} if part.own_text is None else part.own_text for part in content]
-    return tuple(read_content(bare, role, where))
-
-
-def _result_part(part: ContentPart) -> Part:
-    """The library would show a part of an unknown type as JSON. In these APIs it is a vendor's opaque data."""
-    if part.own_text is not None:
-        return Content(part.own_text)
-    return Media(part.type.removeprefix("input_").removesuffix("_url"))
+def read_budget(*given: int | None) -> int | None:
+    """The first thinking budget among the fields that may hold one. Several servers spell "no limit" as -1."""
+    budget = next((tokens for tokens in given if tokens is not None), None)
+    return _NO_LIMIT if budget is not None and budget < 0 else budget
 
 
 def past_call(id: str, name: str, arguments: str | Json, where: str) -> PastCall:
     if not name:
         raise InputError(f"{where} has a call without a `name`.")
     return PastCall(id, name, arguments)
-
-
-def function_tool(name: str, description: str | None, parameters: Json | None, strict: bool | None) -> Json:
-    """A definition in Chat Completions' shape, which is what templates print. It has only the keys that were given."""
-    function = {"name": name, "description": description, "parameters": parameters, "strict": strict or None}
-    return {"type": "function", "function": {key: value for key, value in function.items() if value is not None}}

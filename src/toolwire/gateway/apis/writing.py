@@ -86,8 +86,15 @@ def extension(problems: Sequence[Problem] = (), raw: str | None = None, notes: S
     return {"toolwire": fields}
 
 
-def extension_for(result: GenerationResult) -> Json:
-    return extension(result.problems, result.raw, result.notes)
+def extension_for(result: GenerationResult, problems: Sequence[Problem] | None = None) -> Json:
+    """`problems` stand in place of the result's own."""
+    told = extension(result.problems if problems is None else problems, result.raw, result.notes)
+    rollout = result.rollout
+    logprobs = None if rollout.scored is None else [token.logprob for token in rollout.scored]
+    tokens = {"prompt_token_ids": rollout.prompt_ids, "token_ids": rollout.ids, "logprobs": logprobs}
+    if known := {name: value for name, value in tokens.items() if value is not None}:
+        return {"toolwire": told.get("toolwire", {"problems": [], "notes": []}) | known}
+    return told
 
 
 def encode_json(value: object) -> bytes:

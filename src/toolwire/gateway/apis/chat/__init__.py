@@ -1,1 +1,1 @@
-"""OpenAI's Chat Completions: reading its `request`, and writing its `reply`."""
+"""OpenAI's Chat Completions: reading its `request` with its `history`, and writing its `reply`."""

@@ -3,7 +3,9 @@
 import time
 from collections.abc import Sequence
 
+from toolwire.delivery.handback import MALFORMED, stand_in
 from toolwire.gateway.apis.chat.request import ChatRequest
+from toolwire.gateway.apis.openai.custom import ONLY_INPUT, custom_input
 from toolwire.gateway.apis.openai.reply import cut_mark, error_body
 from toolwire.gateway.apis.writing import FrameSink, Reply, SendFrames, around_text, encode_json, extension_for, new_id
 from toolwire.gateway.failures import Failure
@@ -19,19 +21,21 @@ class ChatReply(Reply):
         self._sinks: list[_ChoiceSink] = []
 
     def whole(self, results: Sequence[GenerationResult]) -> Json:
-        choices = [_choice(index, result) for index, result in enumerate(results)]
-        return {**self._identity, "object": "chat.completion", "choices": choices, "usage": _usage(results)}
+        choices = [_choice(index, result, self._request) for index, result in enumerate(results)]
+        reply = {**self._identity, "object": "chat.completion", "choices": choices, "usage": _usage(results)}
+        return reply | _prompt_ids(results[0], self._request)
 
     def start(self, prompt_tokens: int) -> bytes:
         choices = range(self._request.choices)
         return b"".join(_delta_chunk(self._identity, choice, {"role": "assistant"}) for choice in choices)
 
     def sink(self, choice: int, send: SendFrames) -> FrameSink:
-        self._sinks.append(_ChoiceSink(self._identity, choice, send))
+        self._sinks.append(_ChoiceSink(self._request, self._identity, choice, send))
         return self._sinks[choice]
 
     def keep_alive(self) -> bytes:
-        return b": keep-alive\n\n"
+        # Qwen Code does not count a comment as a sign of life.
+        return _delta_chunk(self._identity, 0, {})
 
     def end(self, results: Sequence[GenerationResult]) -> bytes:
         frames = [sink.last_chunk(result) for sink, result in zip(self._sinks, results, strict=True)]
@@ -44,8 +48,9 @@ class ChatReply(Reply):
 
 
 class _ChoiceSink(FrameSink):
-    def __init__(self, identity: Json, choice: int, send: SendFrames) -> None:
+    def __init__(self, request: ChatRequest, identity: Json, choice: int, send: SendFrames) -> None:
         super().__init__(send)
+        self._request = request
         self._identity = identity
         self._choice = choice
         self._call_index = -1
@@ -59,20 +64,31 @@ class _ChoiceSink(FrameSink):
             case Reasoning():
                 # Clients know it by one name or the other.
                 self._around_text = around_text(self._chunk({"reasoning_content": "", "reasoning": ""}), places=2)
+            case ToolCall() if part.name in self._request.custom_tools:
+                self._around_text = []  # Its input is one of the arguments, so it is known only when they are whole.
             case ToolCall():
-                self._call_index += 1
-                self.emit(self._chunk({"tool_calls": [{"index": self._call_index, **_call(part)}]}))
+                self._start_call(part)
                 self._around_text = around_text(self._chunk(self._arguments_delta("")))
 
     def delta(self, text: str) -> bytes:
         return encode_json(text).join(self._around_text)
+
+    def end_part(self, part: TurnPart, *, cut: bool) -> None:
+        if isinstance(part, ToolCall) and part.name in self._request.custom_tools:
+            self._start_call(part)
 
     def abandon_call(self, call: ToolCall) -> None:
         # Sent with the finish reason, so that a client which parses as it reads sees `length` first.
         self._last_delta = self._arguments_delta(cut_mark(call.arguments))
 
     def last_chunk(self, result: GenerationResult) -> bytes:
-        return self._chunk(self._last_delta, finish_reason=result.finish_reason, **extension_for(result))
+        choice = {"index": self._choice, "delta": self._last_delta, "finish_reason": result.finish_reason}
+        choice |= _tokens(result, self._request) | extension_for(result)
+        return _chunk(self._identity, choices=[choice], **_prompt_ids(result, self._request))
+
+    def _start_call(self, call: ToolCall) -> None:
+        self._call_index += 1
+        self.emit(self._chunk({"tool_calls": [{"index": self._call_index, **_call(call, self._request)}]}))
 
     def _arguments_delta(self, text: str) -> Json:
         return {"tool_calls": [{"index": self._call_index, "function": {"arguments": text}}]}
@@ -81,19 +97,46 @@ class _ChoiceSink(FrameSink):
         return _delta_chunk(self._identity, self._choice, delta, **fields)
 
 
-def _choice(index: int, result: GenerationResult) -> Json:
+def _choice(index: int, result: GenerationResult, request: ChatRequest) -> Json:
     turn = result.to_turn()
     message = turn.to_openai()
     if turn.reasoning:
         message["reasoning"] = turn.reasoning
     if turn.tool_calls:
-        message["tool_calls"] = [_call(call) for call in turn.tool_calls]
+        message["tool_calls"] = [_call(call, request) for call in turn.tool_calls]
     choice = {"index": index, "message": message, "logprobs": None, "finish_reason": result.finish_reason}
-    return choice | extension_for(result)
+    return choice | _tokens(result, request) | extension_for(result)
 
 
-def _call(call: ToolCall) -> Json:
+def _tokens(result: GenerationResult, request: ChatRequest) -> Json:
+    """All that were sampled, with those of the reasoning, the calls and the end of the turn."""
+    fields: Json = {"token_ids": result.rollout.ids} if request.ids_as_engines_give else {}
+    if result.rollout.scored is not None:
+        content = [
+            _logprob(token.text, token.logprob) | {"top_logprobs": [_logprob(*rival) for rival in token.rivals]}
+            for token in result.rollout.scored
+        ]
+        fields["logprobs"] = {"content": content, "refusal": None}
+    return fields
+
+
+def _logprob(text: str, logprob: float | None) -> Json:
+    """Engines do not tell the bytes of a token that holds part of a character."""
+    data = None if "\ufffd" in text else list(text.encode(errors="replace"))
+    return {"token": text, "logprob": logprob, "bytes": data}
+
+
+def _prompt_ids(result: GenerationResult, request: ChatRequest) -> Json:
+    return {"prompt_token_ids": result.rollout.prompt_ids} if request.ids_as_engines_give else {}
+
+
+def _call(call: ToolCall, request: ChatRequest) -> Json:
     """The id is ours. A model's own may repeat from turn to turn, and hold characters that clients refuse."""
+    if call.name in request.custom_tools:
+        if (text := custom_input(call.arguments)) is not None:
+            return {"id": new_id("call_"), "type": "custom", "custom": {"name": call.name, "input": text}}
+        generation = request.generation
+        call = stand_in(call.name, generation.tools, generation.argument_rules, f"{MALFORMED} {ONLY_INPUT}")
     return {"id": new_id("call_"), "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 

@@ -25,7 +25,14 @@ from toolwire.messages.parts import Content, Reasoning, ToolCall
 # Clients send a thinking block back only if it was signed. Nothing checks the signature.
 _SIGNATURE = "dG9vbHdpcmU="
 _STOP_REASONS = {"stop": "end_turn", "tool_calls": "tool_use", "length": "max_tokens"}
-_ERROR_TYPES = {401: "authentication_error", 404: "not_found_error", 413: "request_too_large", 504: "timeout_error"}
+_ERROR_TYPES = {
+    401: "authentication_error",
+    404: "not_found_error",
+    413: "request_too_large",
+    429: "rate_limit_error",
+    503: "overloaded_error",
+    504: "timeout_error",
+}
 _EMPTY_DELTAS = {
     Reasoning: {"type": "thinking_delta", "thinking": ""},
     Content: {"type": "text_delta", "text": ""},
@@ -121,6 +128,8 @@ def _verbatim(arguments: str) -> object:
 def _stop(result: GenerationResult) -> Json:
     if result.stop_sequence is not None and result.finish_reason == "stop":
         return {"stop_reason": "stop_sequence", "stop_sequence": result.stop_sequence}
+    if result.filled_context:
+        return {"stop_reason": "model_context_window_exceeded", "stop_sequence": None}
     return {"stop_reason": _STOP_REASONS[result.finish_reason], "stop_sequence": None}
 
 

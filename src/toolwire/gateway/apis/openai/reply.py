@@ -14,7 +14,11 @@ def error_fields(failure: Failure) -> Json:
     if failure.code is FailureCode.CONTEXT_LENGTH_EXCEEDED:
         # Clients know an overflow by the code, by "prompt is too long", or in a stream by "exceeds the context window".
         message += ". The input exceeds the context window of this model."
-    kind = "server_error" if failure.status >= 500 else "invalid_request_error"
+    if failure.code is FailureCode.RATE_LIMIT_EXCEEDED and failure.retry_after and failure.retry_after.isdigit():
+        # A stream that has begun has no header for it, and Codex reads the wait from these words.
+        message = f"{message.rstrip('.')}. Please try again in {failure.retry_after}s."
+    other = "server_error" if failure.status >= 500 else "invalid_request_error"
+    kind = "rate_limit_error" if failure.status == 429 else other
     return {"message": message, "type": kind, "param": None, "code": failure.code}
 
 

@@ -1,18 +1,24 @@
 """A part of the turn as an output item: how it looks at first and at last, and the events in between."""
 
-import json
 from abc import ABC, abstractmethod
 from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
-from toolwire.delivery.handback import stand_in
+from toolwire.gateway.apis.responses.calls import call_payload
+from toolwire.gateway.apis.responses.definitions import CallType, ClientTool
 from toolwire.gateway.apis.responses.request import ResponsesRequest
 from toolwire.gateway.apis.responses.sealing import seal
-from toolwire.gateway.apis.responses.tools import CallType, ClientTool
 from toolwire.gateway.apis.writing import new_id
 from toolwire.generation.result import TurnPart
 from toolwire.json_text import Json
 from toolwire.messages.parts import Content, Reasoning, ToolCall
+
+_ID_PREFIXES = {
+    CallType.SEARCH: "tsc_",
+    CallType.SHELL: "sh_",
+    CallType.LOCAL_SHELL: "lsh_",
+    CallType.APPLY_PATCH: "apc_",
+}
 
 
 class Progress(StrEnum):
@@ -124,51 +130,38 @@ class _CustomCallItem(OutputItem):
         ]
 
     def _payload(self, text: str) -> Json:
-        return {"input": _custom_input(text)}
+        return call_payload(CallType.CUSTOM, text)
 
 
-class _SearchCallItem(OutputItem):
-    def __init__(self, tool: ClientTool) -> None:
-        super().__init__("fc_", **_call_fields(tool), execution="client", arguments="")
+class _ObjectCallItem(OutputItem):
+    """It holds its arguments as an object, which clients check even as the item begins. So it begins whole."""
+
+    def __init__(self, tool: ClientTool, arguments: str) -> None:
+        execution = {"execution": "client"} if tool.call_type is CallType.SEARCH else {}
+        payload = call_payload(tool.call_type, arguments)
+        super().__init__(_ID_PREFIXES[tool.call_type], **_call_fields(tool), **execution, **payload)
 
     def _payload(self, text: str) -> Json:
-        return {"arguments": json.loads(text)}
+        return {}
 
 
-_CALL_ITEMS: dict[CallType, type[_FunctionCallItem | _CustomCallItem | _SearchCallItem]] = {
-    CallType.FUNCTION: _FunctionCallItem,
-    CallType.CUSTOM: _CustomCallItem,
-    CallType.SEARCH: _SearchCallItem,
-}
+def can_stream(part: TurnPart, request: ResponsesRequest) -> bool:
+    """Any other part waits for its end, which may show that it must be an item of another type."""
+    return not isinstance(part, ToolCall) or request.toolbox.find(part.name).call_type is CallType.FUNCTION
 
 
 def item_for(part: TurnPart, request: ResponsesRequest) -> OutputItem:
-    match part:
-        case Reasoning():
-            return _ReasoningItem(sealed=request.seals_reasoning)
-        case Content():
-            return _MessageItem()
-        case ToolCall():
-            tool = request.toolbox.find(part.name)
-            return _CALL_ITEMS[tool.call_type](tool)
-
-
-def deliverable(part: TurnPart, request: ResponsesRequest) -> TurnPart:
-    """A custom tool takes any text, so a call to one that lacks its text cannot be passed on as it is."""
-    if not isinstance(part, ToolCall) or request.toolbox.find(part.name).call_type is not CallType.CUSTOM:
-        return part
-    if _custom_input(part.arguments) is not None:
-        return part
-    return stand_in(part.name, request.generation.tools, request.generation.argument_rules)
-
-
-def _custom_input(arguments: str) -> str | None:
-    match json.loads(arguments):
-        case {"input": str(value)}:
-            return value
-        case dict(members) if [type(value) for value in members.values()] == [str]:  # Under a name of its own.
-            return str(members.popitem()[1])
-    return None
+    """A part that cannot stream must be whole, and `deliverable`."""
+    if isinstance(part, Reasoning):
+        return _ReasoningItem(sealed=request.seals_reasoning)
+    if isinstance(part, Content):
+        return _MessageItem()
+    tool = request.toolbox.find(part.name)
+    if tool.call_type is CallType.FUNCTION:
+        return _FunctionCallItem(tool)
+    if tool.call_type is CallType.CUSTOM:
+        return _CustomCallItem(tool)
+    return _ObjectCallItem(tool, part.arguments)
 
 
 def text_of(part: TurnPart) -> str:

@@ -4,8 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+from toolwire.delivery.problems import delivery_problem
 from toolwire.gateway.apis.openai.reply import cut_mark, error_fields
-from toolwire.gateway.apis.responses.items import ItemEvent, OutputItem, Progress, deliverable, item_for, text_of
+from toolwire.gateway.apis.responses.calls import deliverable
+from toolwire.gateway.apis.responses.echo import echo
+from toolwire.gateway.apis.responses.items import ItemEvent, OutputItem, Progress, can_stream, item_for, text_of
 from toolwire.gateway.apis.responses.request import ResponsesRequest
 from toolwire.gateway.apis.writing import (
     FrameSink,
@@ -21,6 +24,8 @@ from toolwire.gateway.failures import Failure, FailureCode
 from toolwire.generation.result import GenerationResult, TurnPart, Usage
 from toolwire.json_text import Json
 from toolwire.messages.parts import ToolCall
+
+_DONE = b"data: [DONE]\n\n"
 
 
 @dataclass(slots=True)
@@ -39,7 +44,9 @@ class ResponsesReply(Reply):
     def __init__(self, request: ResponsesRequest, model: str) -> None:
         self._request = request
         self._identity = {"id": new_id("resp_"), "object": "response", "created_at": int(time.time()), "model": model}
+        self._echo = echo(request)
         self._log = _EventLog()
+        self.response: Json | None = None  # As the client gets it, once it is finished.
 
     def whole(self, results: Sequence[GenerationResult]) -> Json:
         (result,) = results
@@ -48,7 +55,8 @@ class ResponsesReply(Reply):
             item_for(part, self._request).finished(part, cut=result.last_part_is_cut and part is parts[-1])
             for part in parts
         ]
-        return self._finished(result, output)
+        self.response = self._finished(result, output)
+        return self.response
 
     def start(self, prompt_tokens: int) -> bytes:
         return self._log.frame("response.created", response=self._response(Progress.IN_PROGRESS)) + self.keep_alive()
@@ -59,30 +67,39 @@ class ResponsesReply(Reply):
     def keep_alive(self) -> bytes:
         return self._log.frame("response.in_progress", response=self._response(Progress.IN_PROGRESS))
 
-    def end(self, results: Sequence[GenerationResult]) -> bytes:
+    def conclude(self, results: Sequence[GenerationResult]) -> Json:
+        """A stream's finished response, for a caller that needs it before `end` sends it."""
         (result,) = results
-        response = self._finished(result, self._log.output)
-        return self._log.frame(f"response.{response['status']}", response=response)
+        self.response = self._finished(result, self._log.output)
+        return self.response
+
+    def end(self, results: Sequence[GenerationResult]) -> bytes:
+        response = self.response or self.conclude(results)
+        return self._log.frame(f"response.{response['status']}", response=response) + _DONE
 
     def fail(self, failure: Failure) -> bytes:
         error = error_fields(failure)
         # Some clients raise at the first event, and others wait for the second. Only that tells them of an overflow.
-        notice = b"" if _is_overflow(failure) else self._log.frame("error", **error)
-        response = self._response(Progress.FAILED, output=self._log.output, error=error)
-        return notice + self._log.frame("response.failed", response=response | extension(failure.problems, failure.raw))
+        notice = b"" if _is_overflow(failure) else self._log.frame("error", **error, error=error)
+        told = extension(failure.problems, failure.raw)
+        response = self._response(Progress.FAILED, output=self._log.output, error=error, **told)
+        # The `openai` SDK raises only at an event that has an `error` object of its own.
+        return notice + self._log.frame("response.failed", response=response, error=error) + _DONE
 
     def fails_in_stream(self, failure: Failure) -> bool:
         return _is_overflow(failure)  # Codex compacts its history only on `response.failed`.
 
     def _response(self, status: Progress, **fields: object) -> Json:
-        defaults: Json = {"output": [], "error": None, "incomplete_details": None}
-        return {**self._identity, **self._request.echo, "status": status, **defaults, **fields}
+        defaults: Json = {"output": [], "error": None, "incomplete_details": None, "usage": None, "completed_at": None}
+        return {**self._identity, **self._echo, "status": status, **defaults, **fields}
 
     def _finished(self, result: GenerationResult, output: list[Json]) -> Json:
-        fields = {"output": output, "usage": _usage(result.usage), **extension_for(result)}
+        refused = [part for part in result.parts if deliverable(part, self._request) is not part]
+        problems = [*result.problems, *(delivery_problem("handed_back_call", text_of(call)) for call in refused)]
+        fields = {"output": output, "usage": _usage(result.usage), **extension_for(result, problems)}
         if result.finish_reason == "length":
             return self._response(Progress.INCOMPLETE, incomplete_details={"reason": "max_output_tokens"}, **fields)
-        return self._response(Progress.COMPLETED, **fields)
+        return self._response(Progress.COMPLETED, completed_at=int(time.time()), **fields)
 
 
 class _ItemSink(FrameSink):
@@ -95,12 +112,12 @@ class _ItemSink(FrameSink):
         self._delta_start = b""  # A delta's frame up to its text. Empty if the item has no deltas.
 
     def start_part(self, part: TurnPart) -> None:
-        self._item = item_for(part, self._request)
         self._delta_start = b""
-        if self._item.delta_event:  # Any other item waits for its end, which may show that it must be of another type.
-            self._announce()
+        if can_stream(part, self._request):
+            self._announce(part)
 
-    def _announce(self) -> None:
+    def _announce(self, part: TurnPart) -> None:
+        self._item = item_for(part, self._request)
         self._emit_item("response.output_item.added", self._item.started)
         self._emit_events(self._item.opening_events())
         if event := self._item.delta_event:
@@ -115,10 +132,9 @@ class _ItemSink(FrameSink):
         return b'%b,"delta":%b,"sequence_number":%d}\n\n' % (self._delta_start, encode_json(text), log.sequence_number)
 
     def end_part(self, part: TurnPart, *, cut: bool) -> None:
-        if not self._item.delta_event:
+        if not can_stream(part, self._request):
             part = deliverable(part, self._request)
-            self._item = item_for(part, self._request)
-            self._announce()
+            self._announce(part)
             self.add_text(text_of(part))
         finished = self._item.finished(part, cut=cut)
         self._emit_events(self._item.closing_events(finished))
