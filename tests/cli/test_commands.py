@@ -47,12 +47,20 @@ def test_parsing_by_format_imports_nothing_heavy():
 
 
 def test_detect_shows_the_format_the_evidence_the_losses_and_the_stop_markers(toolwire):
-    template = trl_template("gptoss")
+    template = trl_template("llama3_1")
     facts = json.loads(toolwire("detect", template, "--json").out)
-    assert (facts["format"], facts["source"]) == ("harmony", "catalog")
+    assert (facts["format"], facts["source"]) == ("llama3_json", "catalog")
     shown = toolwire("detect", template).out
     for key in ("evidence", "losses", "stop_markers"):
         assert facts[key] and all(line in shown for line in facts[key])
+
+
+def test_detect_lists_what_a_template_leaves_out_of_a_schema(toolwire):
+    walks_by_hand = trl_template("gemma4_v10")
+    losses = json.loads(toolwire("detect", walks_by_hand, "--json").out)["schema_losses"]
+    assert any("$ref" in loss for loss in losses)
+    assert "$ref" in toolwire("detect", walks_by_hand).out
+    assert json.loads(toolwire("detect", QWEN, "--json").out)["schema_losses"] == []
 
 
 def test_a_saved_format_is_accepted_as_a_format(toolwire):
@@ -143,7 +151,8 @@ def test_the_manuals_examples_print_what_it_shows(command, shown):
 
 
 def test_the_manual_names_every_flag(toolwire):
-    helps = [toolwire().out, *(toolwire(name, "--help").out for name in ("try", "serve", "parse", "detect", "render"))]
+    commands = ("try", "serve", "connect", "parse", "detect", "render", "encode")
+    helps = [toolwire().out, *(toolwire(name, "--help").out for name in commands)]
     flag = re.compile(r"(?<!-)--[a-z][a-z-]+")
     assert set(flag.findall("".join(helps))) == set(flag.findall(MANUAL))
 

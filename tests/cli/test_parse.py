@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.templates import trl_template
 from toolwire import get_format
-from toolwire.cli import inputs, logs
+from toolwire.cli import inputs, jsonl, logs
 from toolwire.cli.inputs import read_tools_file
 from toolwire.cli.raw_output import RawOutput
 from toolwire.delivery.gate import HOLD
@@ -138,7 +138,7 @@ def test_jsonl_shows_progress_on_a_terminal_and_keeps_it_out_of_the_results(tool
 
 
 def test_jsonl_skips_a_line_that_is_undecodable_or_too_long(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr(logs, "_LINE_LIMIT", 50)
+    monkeypatch.setattr(jsonl, "_LINE_LIMIT", 50)
     (tmp_path / "log").write_bytes(b'"caf\xe9"\n"' + b"x" * 200 + b'"\n"fine"\n')
     assert not logs.parse_log(str(tmp_path / "log"), RawOutput("", get_format("glm"), None, "", "stop"), explain=False)
     out, err = capsys.readouterr()

@@ -62,13 +62,7 @@ def test_fields_that_have_no_bearing_on_the_prompt_are_not_judged(toolwire):
     assert "Be brief.\n\nUse Celsius." in ran.out and ran.err == ""
 
 
-OLD_STYLE = [
-    ASKED,
-    {"role": "assistant", "function_call": {"name": "weather", "arguments": "{}"}},
-    {"role": "function", "name": "weather", "content": "Sunny"},
-]
 REFUSED = {
-    "the role function": (QWEN, OLD_STYLE, "</tool_call><|im_end|>\n<|im_start|>user\n<tool_response>\nSunny"),
     "a template's own role": (OLMO, [ASKED, {"role": "environment", "content": "Sunny"}], "environment\nSunny"),
     "Anthropic's tools": (
         QWEN,

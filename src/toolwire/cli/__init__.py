@@ -1,12 +1,14 @@
 """The `toolwire` command. It reads flags and files, calls the other packages, and prints.
 
     terminal, display            text that is safe to print, and the same laid out with Rich
-    inputs                       the files that commands are given
+    inputs, jsonl                the files that commands are given
+    training_lines               the work of `encode` on each line, in this process or in several
     model_flags, engine_flags    from the flags that several commands share to a model, or an engine's options
     raw_output, explain, logs    the parts of `parse`
     line_ends                    its reading of text that was saved with CRLF
     commands/                    one module a command
-    flags                        the commands' names and flags
+    shared_flags, serve_flags    the flags that several commands have, and those of `serve`
+    flags                        the commands' names, and the rest of their flags
 
 Only the module of the command that runs is imported. People run `parse` in loops, so with `--format` it loads nothing
 but the standard library, and `render` loads no server.
@@ -22,14 +24,14 @@ import warnings
 from argparse import Namespace
 from importlib import import_module
 
-from toolwire.cli.flags import build_parser
+from toolwire.cli.flags import read_flags
 from toolwire.cli.terminal import note, printable
 from toolwire.errors import ToolwireError
 
 
 def main() -> None:
     _set_up_output()
-    flags = build_parser().parse_args(sys.argv[1:] or ["--help"])
+    flags = read_flags(sys.argv[1:] or ["--help"])
     try:
         _run(flags)
     except KeyboardInterrupt:

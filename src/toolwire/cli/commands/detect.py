@@ -27,6 +27,9 @@ def _facts(model: Model) -> Json:
         "source": model.format_source,
         "evidence": model.detection.evidence,
         "losses": model.detection.losses,
+        "schema_losses": model.schema_losses(),
+        "renders": not model.render_fault,
+        "render_error": model.render_fault or None,
         "stop_markers": model.stop_markers,
         "special_markers": sorted(model.special_markers),
     }
@@ -37,9 +40,13 @@ def _show(model: Model) -> None:
     show_field(out, "model", model.name)
     show_field(out, "format", model.format.name, style="bold green")
     show_field(out, "source", model.format_source)
+    if model.render_fault:
+        show_field(out, "cannot render", model.render_fault, style="bold red")
     show_field(out, "a call", sample_call(model.format))
     show_field(out, "evidence", *model.detection.evidence)
     show_field(out, "losses", *model.detection.losses or ["none"])
+    if features := model.schema_losses():
+        show_field(out, "schemas", f"rewritten or described, since the template leaves out: {', '.join(features)}")
     show_field(out, "stop markers", "  ".join(map(one_line, model.stop_markers)) or "none")
     if model.special_markers:
         show_field(out, "special", "  ".join(sorted(model.special_markers)))

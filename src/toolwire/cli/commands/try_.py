@@ -11,7 +11,10 @@ from toolwire.cli.display import console, show_field, show_turn
 from toolwire.cli.engine_flags import engine_options
 from toolwire.cli.inputs import read_tools_file
 from toolwire.cli.terminal import note, printable
-from toolwire.engines.connect import EngineOptions, open_engine
+from toolwire.engines.connect import open_engine, survey
+from toolwire.engines.offers import listed_as
+from toolwire.engines.options import EngineOptions
+from toolwire.errors import ToolwireError
 from toolwire.generation.loop import GenerationLoop
 from toolwire.generation.prepare import PreparedRequest, prepare
 from toolwire.generation.request import GenerationRequest
@@ -32,11 +35,11 @@ _MAX_TOKENS = 2048
 def run(flags: Namespace) -> None:
     tools = read_tools_file(flags.tools)
     request = _request(flags.prompt or _QUESTION, {_WEATHER.name: _WEATHER} if tools is None else tools)
-    options = engine_options(flags)
+    options, *others = engine_options(flags)
     if options.upstream is None:
         options = replace(options, model=_MODEL if options.model is None else options.model)
         note(f"Loading {options.model}. What is not on this machine yet is downloaded first.")
-    asyncio.run(_ask(options, request))
+    asyncio.run(_ask([options, *others], request))
 
 
 def _request(question: str, tools: Mapping[str, Tool]) -> GenerationRequest:
@@ -49,9 +52,21 @@ def _request(question: str, tools: Mapping[str, Tool]) -> GenerationRequest:
     )
 
 
-async def _ask(options: EngineOptions, request: GenerationRequest) -> None:
+async def _choose(upstreams: list[EngineOptions]) -> EngineOptions:
+    """The upstream that lists the model, or else the first."""
+    if len(upstreams) > 1 and upstreams[0].model:
+        for options in upstreams:
+            try:
+                if listed_as(options.model, await survey(options)):
+                    return options
+            except ToolwireError as error:
+                note(str(error))
+    return upstreams[0]
+
+
+async def _ask(upstreams: list[EngineOptions], request: GenerationRequest) -> None:
     out = console()
-    engine, model = await open_engine(options)
+    engine, model = await open_engine(await _choose(upstreams))
     try:
         prepared = prepare(request, model, engine)
         _show_request(out, prepared)
