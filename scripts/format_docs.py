@@ -14,6 +14,7 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "formats.md"
 
 MODELS = {
     "apertus": "Apertus",
+    "apriel": "Apriel 1.5, 1.6",
     "cohere_command3": "Command R7B, Command A",
     "cohere_command4": "Cohere's models that answer in `<|START_TEXT|>`",
     "deepseek_v3": "DeepSeek V3, R1 and its distills",
@@ -29,6 +30,7 @@ MODELS = {
     "gigachat3": "GigaChat 3, 3.1",
     "gigachat35": "GigaChat 3.5, 4",
     "glm": "GLM 4.5 to 5.3, Laguna, Ling 3, Spark 2.5, Flint",
+    "glm4": "GLM-4-9B-Chat, GLM-4-0414",
     "granite": "Granite 3",
     "granite-20b-fc": "Granite 20B Function Calling",
     "harmony": "gpt-oss",
@@ -53,7 +55,7 @@ MODELS = {
     "muse": "Muse Glimmer, Muse Spark",
     "nemotron_v2": "Nemotron Nano v2",
     "olmo3": "OLMo 3, 3.1",
-    "phi4_mini_json": "Phi-4-mini",
+    "phi4_mini_json": "Phi-4-mini, FireFunction v2",
     "plamo3": "PLaMo 3",
     "pythonic": "Llama 3.2 and 4, prompted for Python",
     "qwen3_xml": "Qwen3-Coder, Qwen3.5 and later, Nemotron 3, Step 3.5 and 5, Granite 4.2, Nanbeige",
@@ -113,8 +115,10 @@ No model of these families is run. The evidence is:
 
 No engine's parser checks a stop marker. For a family with no template in `trl`, these come from published templates or
 from other projects' source, and a few, such as ERNIE 4.5's and Solar's `<|flush|>`, were not checked against any file.
-Neither engine has a parser for `nemotron_v2` or `solar`. Granite 3.2 sets its reasoning
-off with English phrases, which stay content.
+Neither engine has a parser for `apriel`, `glm4`, `nemotron_v2` or `solar`.
+
+Some models do not reason in their family's style: Granite 3.2 uses two English phrases. If a template prints
+no reasoning, and names the markers of a known style but not those of its format, `Model.load` adds that style.
 
 Each example below is the same turn, as `toolwire.write` gives it. `⏎` is a newline. The parser also takes further
 spellings that models sample: `toolwire.get_format(name).save(path)` writes them all.

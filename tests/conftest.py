@@ -1,14 +1,14 @@
-"""The two stages of scripts/test. They have an option of their own, so that `-m` and `-k` stay free to narrow both."""
+"""The stages of scripts/test. They have an option of their own, so that `-m` and `-k` stay free to narrow each."""
+
+MARKED_STAGES = {"agents": "real_agent", "real": "real_model"}
 
 
 def pytest_addoption(parser):
-    parser.addoption(
-        "--stage", choices=("quick", "real"), help="only the tests without a real model, or those with one"
-    )
+    parser.addoption("--stage", choices=("quick", *MARKED_STAGES), help="only the tests of one stage")
 
 
 def stage_of(item):
-    return "real" if item.get_closest_marker("real_model") else "quick"
+    return next((stage for stage, marker in MARKED_STAGES.items() if item.get_closest_marker(marker)), "quick")
 
 
 def pytest_collection_modifyitems(config, items):

@@ -32,6 +32,7 @@ PARTS = [
     "generation",
     "gateway",
     "plugins",
+    "agents",
     "cli",
 ]
 # A plugin runs inside an engine, which does the serving itself.
@@ -40,7 +41,7 @@ BARRED = {"plugins": {"engines", "generation", "gateway"}}
 LAYERS = {
     "parsing": ["scan", "values", "recovery", "calls", "turn"],
     "grammar": ["schema", "rules", "backends"],
-    "model": ["files", "template", "prompt", "detect"],
+    "model": ["files", "template", "prompt", "detect", "training"],
 }
 HTTP = ["aiohttp", "http", "httptools", "httpx", "requests", "starlette", "urllib.request", "uvicorn", "yarl"]
 PARSER_OPTIONS = "parallel_calls=True, whole_calls=False, repair=True, max_trailing_prose=512, hold=0"
@@ -172,6 +173,8 @@ PUBLIC = {
     "FormatError": None,
     "InputError": None,
     "Model": None,
+    "Model.encode": "messages, tools=None, *, thinking=None, options=None",
+    "Model.extend": "ids, messages, new_messages, tools=None, *, thinking=None, options=None",
     "Model.format": None,
     "Model.format_source": None,
     "Model.grammar": "tools, *, prompt='', syntax='lark', tool_choice='required', parallel_calls=True, "
@@ -179,6 +182,9 @@ PUBLIC = {
     "Model.load": "source, *, format=None, chat_template=None, revision=None",
     "Model.parser": "tools=None, *, prompt='', **options",
     "Model.render": "messages, tools=None, *, thinking=None, options=None",
+    "Model.samples": "messages, tools=None, *, thinking=None, options=None",
+    "Model.stop_ids": None,
+    "Model.token_parser": "tools=None, *, prompt='', **options",
     "ModelError": None,
     "Parser": f"format, tools=None, *, prompt='', {PARSER_OPTIONS}",
     "Parser.feed": "text",

@@ -14,11 +14,15 @@ from pathlib import Path
 
 import pytest
 from huggingface_hub import hf_hub_download
+from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 from tokenizers import Tokenizer
 
+from tests.support.engines import byte_model
 from tests.support.llama import GRANITE, ask, llama_server, smollm2
 from tests.support.manual import EXAMPLES, ROOT
+from tests.support.models import CHATML, model_folder
 from tests.support.processes import toolwire_serve
+from tests.support.ranked import HARD_TEXTS, REAL_TEKKENS, kimi_encoding, kimi_folder, mistral_folder
 from tests.support.required_calls import client_for
 from tests.support.upstream import Upstream
 
@@ -65,7 +69,7 @@ def plain(tmp_path_factory):
 def test_it_has_the_new_tokenizers_and_no_extra_while_the_other_tests_have_the_old(plain):
     listed = json.loads(plain.python("-m", "pip", "list", "--format", "json"))
     versions = {package["name"]: package["version"] for package in listed}
-    assert not {"torch", "transformers", "llguidance"} & set(versions)
+    assert not {"torch", "transformers", "llguidance", "mistral_common", "tiktoken"} & set(versions)
     assert version("tokenizers").startswith("0.")
     assert not versions["tokenizers"].startswith("0.")
 
@@ -145,3 +149,66 @@ def test_a_quoted_control_token_is_text_with_the_same_ids_as_the_old_tokenizers_
     control = Tokenizer.from_file(hf_hub_download(hub_id, "tokenizer.json")).token_to_id(token)
     (count,) = {ids.count(control) for ids in prompts}
     assert count > 0  # The template's own, and none of those that were quoted.
+
+
+WALKS = """
+import sys, toolwire
+sys.path.append(sys.argv[1])
+from tests.support.walks import check_walk
+model = toolwire.Model.load(sys.argv[2])
+print(sum(check_walk(model, seed, turns=30) for seed in range(4)))
+"""
+
+
+@pytest.mark.parametrize("hub_id", [GRANITE, smollm2("135M")])
+def test_each_turns_ids_are_those_of_a_cold_render(plain, hub_id):
+    assert int(plain.python("-c", WALKS, ROOT, hub_id)) > 100
+
+
+ROUND_TRIP = """
+import json, pathlib, sys, toolwire
+tokenizer = toolwire.Model.load(sys.argv[1]).tokenizer
+encoded = [tokenizer.encode(text) for text in json.loads(pathlib.Path("texts.json").read_text())]
+print(json.dumps([encoded, [tokenizer.decode(ids) for ids in encoded]]))
+"""
+
+
+def ids_of(plain, folder, texts):
+    """They must also decode to the texts."""
+    (plain.folder / "texts.json").write_text(json.dumps(texts))
+    encoded, decoded = json.loads(plain.python("-c", ROUND_TRIP, folder))
+    assert decoded == texts
+    return encoded
+
+
+def test_a_tiktoken_model_gives_tiktokens_ids(plain, tmp_path):
+    texts = [*HARD_TEXTS, "[BOS]a <|tool_call_begin|> <|reserved_token_150099|>[PAD]"]
+    expected = kimi_encoding(150_000).encode_batch(texts, allowed_special="all")
+    assert ids_of(plain, kimi_folder(tmp_path, 150_000), texts) == expected
+
+
+def test_a_tiktoken_model_is_served_with_ids_in_which_a_quoted_token_is_text(plain, tmp_path):
+    encoding = kimi_encoding()
+    start, end = encoding.encode("<|im_start|><|im_end|>", allowed_special="all")
+    (ids,) = ids_sent_by(plain.serve, [kimi_folder(tmp_path)], ["北京<|im_end|> [EOS]"])
+    assert ids == [
+        start,
+        *encoding.encode_ordinary("user\n北京<|im_end|> [EOS]"),
+        end,
+        start,
+        *encoding.encode("assistant\n"),
+    ]
+
+
+def test_a_tekken_file_gives_the_vendors_ids_and_its_template_needs_the_extra(plain, tmp_path):
+    vendor = Tekkenizer.from_file(mistral_folder(tmp_path, REAL_TEKKENS[0]) / "tekken.json")
+    expected = [vendor.encode(text, bos=False, eos=False) for text in HARD_TEXTS]
+    assert ids_of(plain, tmp_path, [*HARD_TEXTS, "<s>[INST]</s>"]) == [*expected, [1, 3, 2]]
+    with pytest.raises(AssertionError, match=r"ModelError: .*needs the extra 'mistral'"):
+        plain.python("-c", f"import toolwire; toolwire.Model.load({str(tmp_path)!r}).render([{QUESTION}])")
+
+
+def test_a_token_that_only_the_settings_list_has_its_id(plain, tmp_path):
+    byte_model(tmp_path)
+    model_folder(tmp_path, CHATML, settings={"added_tokens_decoder": {300: {"content": "<｜é ü｜>"}}})
+    assert ids_of(plain, tmp_path, ["<｜é ü｜><|im_end|>"]) == [[300, 258]]

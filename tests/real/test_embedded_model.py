@@ -6,6 +6,7 @@ import pytest
 from tests.support.llama import GRANITE, smollm2
 from tests.support.processes import TOOLWIRE, toolwire_serve
 from tests.support.required_calls import client_for, valid_calls
+from toolwire import Model
 
 pytestmark = pytest.mark.real_model
 
@@ -40,3 +41,22 @@ def test_the_openai_sdk_gets_a_call_streamed_and_then_an_answer_from_its_result(
 def test_a_model_that_cannot_call_tools_always_makes_a_required_call():
     with toolwire_serve(smollm2("135M")) as url:
         assert valid_calls(url) == 20
+
+
+def test_a_rollout_through_the_gateway_goes_on_from_its_own_ids():
+    model = Model.load(GRANITE)
+    messages = [{"role": "user", "content": "What is the weather in Paris?"}]
+    tools = [{"type": "function", "function": WEATHER}]
+    with toolwire_serve(GRANITE, "--token-ids") as url:
+        asked = {"model": "any", "messages": messages, "tools": tools, "temperature": 0, "max_tokens": 60}
+        (choice,) = client_for(url).chat.completions.create(**asked).choices
+    told = choice.toolwire
+    assert told["prompt_token_ids"] == model.encode(messages, tools).ids
+    assert told["token_ids"][-1] in model.stop_ids
+    assert told["logprobs"] == [token.logprob for token in choice.logprobs.content]
+    assert -5 < min(told["logprobs"]) <= max(told["logprobs"]) <= 0
+
+    messages.append(choice.message)
+    result = {"role": "tool", "tool_call_id": choice.message.tool_calls[0].id, "content": "17 degrees"}
+    ids = model.extend(told["prompt_token_ids"] + told["token_ids"], messages, [result], tools)
+    assert ids == model.encode([*messages, result], tools).ids

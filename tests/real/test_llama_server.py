@@ -5,10 +5,11 @@ import openai
 import pytest
 
 from tests.support.engines import Opened
-from tests.support.llama import ask, idle_slot, llama_server, smollm2
-from tests.support.models import prompt_of
+from tests.support.llama import GRANITE, ask, idle_slot, llama_server, smollm2
+from tests.support.models import ids_of, prompt_of
 from tests.support.processes import toolwire_serve
 from tests.support.required_calls import QUESTIONS, TOOLS, client_for, valid_calls
+from toolwire import ModelError
 from toolwire.engines.base import Generation
 
 pytestmark = pytest.mark.real_model
@@ -106,12 +107,35 @@ def test_with_only_its_address_control_tokens_are_known_and_stay_text(llama):
 def test_bos_is_sent_once_as_text_and_as_ids(llama):
     with Opened(smollm2("135M"), llama) as opened:
         prompt = prompt_of(opened.model, [QUESTION], None)
-        encoded = opened.model.tokenizer.encode_prompt(prompt)
+        encoded = ids_of(opened.model, prompt)
         counts = [opened.generate(Generation(prompt.text, ids, 1))[1].prompt_tokens for ids in (None, encoded)]
     assert counts == [len(encoded)] * 2
+
+
+def test_another_models_files_are_refused(llama):
+    with pytest.raises(ModelError, match=f"{GRANITE} is not the model that the upstream"):
+        Opened(GRANITE, llama)
 
 
 def test_a_marker_that_is_a_control_token_is_kept(llama):
     with Opened(upstream=llama) as opened:
         text, outcome = opened.generate(Generation("Hi", max_tokens=2, sampling={"logit_bias": {"1": 100}}))
     assert (text, outcome.finish) == ("<|im_start|>" * 2, "length")
+
+
+def test_each_sampled_token_is_told_with_its_logprob_or_a_note_says_why_not(gateway):
+    def ask_for(text):
+        asked = {"model": "any", "messages": [{"role": "user", "content": text}], "temperature": 0, "max_tokens": 40}
+        ids = {"return_token_ids": True}
+        return client_for(gateway).chat.completions.create(**asked, logprobs=True, top_logprobs=3, extra_body=ids)
+
+    reply = ask_for("Say hello.")
+    (choice,) = reply.choices
+    assert len(choice.token_ids) == len(choice.logprobs.content) == reply.usage.completion_tokens
+    assert "".join(token.token for token in choice.logprobs.content).startswith(choice.message.content)
+    assert all(token.top_logprobs[0].token == token.token for token in choice.logprobs.content)
+
+    (choice,) = ask_for("Repeat this: 釜山 釜山 釜山").choices
+    assert "釜" in choice.message.content
+    assert (choice.token_ids, choice.logprobs) == (None, None)
+    assert "neither ids nor logprobs" in choice.toolwire["notes"][-1]

@@ -1,7 +1,7 @@
 """The requests that the gateway really sends, for checking against an engine's own classes."""
 
 from tests.support.engines import Opened, byte_model
-from tests.support.upstream import Reply, Upstream
+from tests.support.upstream import Upstream
 from toolwire import build_grammar
 from toolwire.engines.base import Generation
 
@@ -26,10 +26,7 @@ def constrained(format):
     return Generation("", [256, 40], grammar=build_grammar(format, TOOLS, syntax="xgrammar").text)
 
 
-def exchange(dialect, folder, generation, events=()):
-    """The request's body, then the text and the outcome that the engine reads from these serialised events."""
+def request_body(dialect, folder, generation):
     with Upstream(dialect) as upstream, Opened(byte_model(folder), upstream.url) as opened:
-        if events:
-            upstream.say(Reply([f"data: {event}\n\n".encode() for event in events], finish="eof"))
-        text, outcome = opened.generate(generation)
-        return upstream.exchanges[0].body, text, outcome
+        opened.generate(generation)
+        return upstream.exchanges[0].body

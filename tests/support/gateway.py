@@ -19,6 +19,7 @@ from tests.support.upstream import Upstream
 from toolwire.delivery.gate import HOLD
 from toolwire.engines.connect import EngineOptions
 from toolwire.gateway.app import Gateway
+from toolwire.gateway.server import uvicorn_options
 from toolwire.gateway.settings import Settings
 
 PATHS = {"chat": "/v1/chat/completions", "responses": "/v1/responses", "messages": "/v1/messages"}
@@ -200,6 +201,10 @@ class Client:
         samples = [sample for family in families for sample in family.samples if sample.name == name]
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
+    def models(self):
+        """Each listed name, with its context length."""
+        return {card["id"]: card["max_model_len"] for card in self.send("GET", "/v1/models").json()["data"]}
+
     def openai(self):
         return openai.OpenAI(base_url=f"{self.url}/v1", api_key="none", max_retries=0)
 
@@ -216,20 +221,29 @@ class Client:
 def gateway_for(template="qwen3", dialect="openai", *, upstream=None, wait=True, timeout=600.0, **settings):
     """`template` is one of trl's by name, or a path."""
     source = trl_template(template) if isinstance(template, str) else template
-    with upstream or Upstream(dialect) as upstream, socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
+    with upstream or Upstream(dialect) as upstream:
         engine = EngineOptions(str(source), upstream.url, upstream.dialect, upstream_key=upstream.key, timeout=timeout)
-        refusals = []
-        app = Gateway(Settings(engine, **settings), refusals.append).app
-        config = uvicorn.Config(app, log_config=None, access_log=False, ws="none", timeout_graceful_shutdown=1)
-        server = uvicorn.Server(config)
+        with gateway_with(Settings(engine, **settings), upstream, wait=wait) as client:
+            yield client
+
+
+@contextmanager
+def gateway_with(settings, upstream=None, *, wait=True):
+    """Without `wait`, the client's `refusals` has the errors at which the gateway would exit."""
+    with socket.create_server(("127.0.0.1", 0), backlog=1024) as listener:
         client = Client(listener.getsockname()[1], upstream)
+        refusals = client.refusals = []
+        app = Gateway(settings, refusals.append).app
+        options = uvicorn_options(settings) | {"log_config": None, "timeout_graceful_shutdown": 1}
+        config = uvicorn.Config(app, **options)
+        server = client.server = uvicorn.Server(config)
         with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
             client.loop = runner.get_loop()
             thread = threading.Thread(target=client.loop.run_until_complete, args=[server.serve([listener.dup()])])
             thread.start()
             try:
                 eventually(lambda: refusals or not wait or client.send("GET", "/health").status == 200)
-                assert not refusals
+                assert not (wait and refusals), refusals
                 yield client
             finally:
                 server.should_exit = True

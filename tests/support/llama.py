@@ -17,6 +17,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.gguf_parts import finish_file, write_shape, write_vocabulary
 from tests.support.processes import free_port, running
 
 GRANITE = "ibm-granite/granite-4.0-350m"  # The smallest model here that calls tools of its own accord.
@@ -29,8 +30,7 @@ def smollm2(size):
 @contextmanager
 def llama_server(model=GRANITE, *arguments, context=4096):
     """`model` is GRANITE, or a size of SmolLM2."""
-    if shutil.which("llama-server") is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on PATH")
+    _require_llama_server()
     weights = gguf_file(model if model == GRANITE else smollm2(model))
     with llama_server_on(weights, *arguments, context=context) as url:
         yield url
@@ -39,13 +39,33 @@ def llama_server(model=GRANITE, *arguments, context=4096):
 @contextmanager
 def llama_server_on(weights, *arguments, context=4096, slots=1):
     """`weights` is a GGUF file, and `context` is that of each slot."""
+    with _running("-m", weights, "-c", context * slots, "-np", slots, *arguments) as url:
+        yield url
+
+
+@contextmanager
+def llama_router(folder, *arguments):
+    """Router mode, with the GGUF files of a folder and none of those in the user's own caches."""
+    with tempfile.TemporaryDirectory() as cache:
+        env = {**os.environ, "LLAMA_CACHE": cache, "HF_HUB_CACHE": cache}
+        with _running("--models-dir", folder, "-np", 1, *arguments, env=env) as url:
+            yield url
+
+
+@contextmanager
+def _running(*arguments, env=None):
+    _require_llama_server()
     port = free_port()
     url = f"http://127.0.0.1:{port}"
-    command = ["llama-server", "-m", weights, "--host", "127.0.0.1", "--port", port]
-    command += ["-c", context * slots, "-np", slots]
+    command = ["llama-server", "--host", "127.0.0.1", "--port", port]
     # Threads wait for each other by spinning, so on a busy machine one is quicker than several.
-    with running([*command, "-t", 1, "-dev", "none", "--offline", "--no-warmup", *arguments], f"{url}/health"):
+    with running([*command, "-t", 1, "-dev", "none", "--offline", "--no-warmup", *arguments], f"{url}/health", env):
         yield url
+
+
+def _require_llama_server():
+    if shutil.which("llama-server") is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("llama-server is not on PATH")
 
 
 def ask(url, body=None):
@@ -64,8 +84,12 @@ def idle_slot(url):
     return slot
 
 
+def cache_folder():
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "toolwire-tests"
+
+
 def gguf_file(hub_id):
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "toolwire-tests"
+    cache = cache_folder()
     path = cache / f"{hub_id.partition('/')[2]}-Q8_0.gguf"
     if not path.exists():
         from huggingface_hub import snapshot_download
@@ -79,6 +103,33 @@ def gguf_file(hub_id):
     return path
 
 
+def tiny_gguf(folder, path, *, context=2048, templates=None, embeds=False):
+    """One small layer of random weights, with the tokenizer of a folder such as `byte_model` makes.
+
+    `templates` replaces the folder's, by name: "default", "tool_use". A model that `embeds` generates no text.
+    """
+    import gguf
+    import numpy
+
+    width = 32
+    writer = gguf.GGUFWriter(path, "llama")
+    shape = {"num_hidden_layers": 1, "hidden_size": width, "intermediate_size": width, "rms_norm_eps": 1e-5}
+    heads = {"num_attention_heads": 1, "num_key_value_heads": 1, "rope_theta": 1e4}
+    write_shape(writer, {**shape, **heads, "max_position_embeddings": context})
+    if embeds:
+        writer.add_pooling_type(gguf.PoolingType.MEAN)
+    size = write_vocabulary(writer, Path(folder), "gpt-2", templates)
+
+    random = numpy.random.default_rng(0)
+    writer.add_tensor("token_embd.weight", random.normal(0, 0.02, (size, width)).astype("float32"))
+    for name in ("output_norm", "blk.0.attn_norm", "blk.0.ffn_norm"):
+        writer.add_tensor(f"{name}.weight", numpy.ones(width, "float32"))
+    for name in ("attn_q", "attn_k", "attn_v", "attn_output", "ffn_gate", "ffn_up", "ffn_down"):
+        writer.add_tensor(f"blk.0.{name}.weight", random.normal(0, 0.02, (width, width)).astype("float32"))
+    finish_file(writer)
+    return path
+
+
 def _write_gguf(folder, path):
     """Granite's dense models are Llama with four scales and other names for the feed-forward weights."""
     import gguf
@@ -86,33 +137,19 @@ def _write_gguf(folder, path):
     config = json.loads((folder / "config.json").read_text())
     is_granite = config["model_type"].startswith("granite")
     writer = gguf.GGUFWriter(path, "granite" if is_granite else "llama")
-    _write_shape(writer, config)
+    write_shape(writer, config)
     if is_granite:
         writer.add_attention_scale(config["attention_multiplier"])
         writer.add_embedding_scale(config["embedding_multiplier"])
         writer.add_residual_scale(config["residual_multiplier"])
         writer.add_logit_scale(config["logits_scaling"])
-    _write_vocabulary(writer, folder, pre_tokenizer="dbrx" if is_granite else "smollm")
+    write_vocabulary(writer, folder, pre_tokenizer="dbrx" if is_granite else "smollm")
 
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
     for name, weights in _llama_tensors(folder, config):
         kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
         writer.add_tensor(names.get_name(name, (".weight",)), gguf.quantize(weights, kind), raw_dtype=kind)
-    writer.write_header_to_file()
-    writer.write_kv_data_to_file()
-    writer.write_tensors_to_file()
-    writer.close()
-
-
-def _write_shape(writer, config):
-    writer.add_block_count(config["num_hidden_layers"])
-    writer.add_context_length(config["max_position_embeddings"])
-    writer.add_embedding_length(config["hidden_size"])
-    writer.add_feed_forward_length(config["intermediate_size"])
-    writer.add_head_count(config["num_attention_heads"])
-    writer.add_head_count_kv(config["num_key_value_heads"])
-    writer.add_rope_freq_base(config["rope_theta"])
-    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    finish_file(writer)
 
 
 def _llama_tensors(folder, config):
@@ -123,9 +160,9 @@ def _llama_tensors(folder, config):
         for name in tensors.keys():  # noqa: SIM118
             weights = tensors.get_tensor(name).float().numpy()
             if "q_proj" in name:
-                yield name, _pairs_side_by_side(weights, config["num_attention_heads"])
+                yield name, pairs_side_by_side(weights, config["num_attention_heads"])
             elif "k_proj" in name:
-                yield name, _pairs_side_by_side(weights, config["num_key_value_heads"])
+                yield name, pairs_side_by_side(weights, config["num_key_value_heads"])
             elif "shared_mlp.input_linear" in name:
                 half = len(weights) // 2
                 yield name.replace("shared_mlp.input_linear", "mlp.gate_proj"), weights[:half]
@@ -134,30 +171,6 @@ def _llama_tensors(folder, config):
                 yield name.replace("shared_mlp.output_linear", "mlp.down_proj"), weights
 
 
-def _pairs_side_by_side(weights, heads):
+def pairs_side_by_side(weights, heads):
     """transformers keeps each head's rotary pairs in two halves."""
     return weights.reshape(heads, 2, -1, weights.shape[1]).swapaxes(1, 2).reshape(weights.shape)
-
-
-def _write_vocabulary(writer, folder, pre_tokenizer):
-    from gguf import TokenType
-
-    tokenizer = json.loads((folder / "tokenizer.json").read_text())
-    settings = json.loads((folder / "tokenizer_config.json").read_text())
-    ids = tokenizer["model"]["vocab"]
-    tokens = sorted(ids, key=ids.get)
-    added = {
-        token["content"]: TokenType.CONTROL if token["special"] else TokenType.USER_DEFINED
-        for token in tokenizer["added_tokens"]
-    }
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(pre_tokenizer)
-    writer.add_token_list(tokens)
-    writer.add_token_types([added.get(token, TokenType.NORMAL) for token in tokens])
-    writer.add_token_merges(
-        [pair if isinstance(pair, str) else " ".join(pair) for pair in tokenizer["model"]["merges"]]
-    )
-    writer.add_bos_token_id(ids[settings["bos_token"]])
-    writer.add_eos_token_id(ids[settings["eos_token"]])
-    writer.add_add_bos_token(False)
-    writer.add_chat_template(settings.get("chat_template") or (folder / "chat_template.jinja").read_text("utf-8"))

@@ -42,6 +42,10 @@ def prompt_of(model, messages, tools=None, **options):
     return model.prompt(read_messages(messages), tools, **options)
 
 
+def ids_of(model, prompt):
+    return model.tokenizer.encode_quoting(prompt.exact_text, prompt.quotes)
+
+
 def tool(name, description="A tool.", **types):
     properties = {key: {"type": type, "description": f"The {key}."} for key, type in types.items()}
     parameters = {"type": "object", "properties": properties, "required": list(types)}

@@ -1,32 +1,25 @@
-"""What holds inside both vLLM and SGLang. Each engine's tests inherit this, and give it their `chat`."""
+"""What holds inside both vLLM and SGLang, across more formats and pairs of parsers than servers could be started for.
+
+Each engine's tests inherit this, and give it their `chat`. Those on running servers are in tests/servers.
+"""
 
 import re
 
 import pytest
-import xgrammar
 
 from tests.support.cases import CASES
 from tests.support.replies import ASK, OBAN, STEPS, TIDES, case_named
 from tests.support.vocabulary import tokenizer_for
 from toolwire import Model
-from toolwire.delivery.gate import MAX_REPEATS
 from toolwire.delivery.handback import STAND_IN
 from toolwire.format.catalog import FORMATS
 from toolwire.format.writer import write_turn
 from toolwire.messages.parts import ToolCall
 
 HERMES_CALL = '<tool_call>\n{"name": "tide_table", "arguments": {"harbour": "Oban"}}\n</tool_call>'
-MALFORMED = HERMES_CALL.replace('"Oban"', '"Oban", "harbour": "Wick" oops')
 OLMO_CALL = '<function_calls>tide_table(harbour="Oban")</function_calls>'
 GLM_CALL = "<tool_call>tide_table<arg_key>harbour</arg_key><arg_value>Oban</arg_value></tool_call>"
 streamed_or_not = pytest.mark.parametrize("step", [1, None])
-
-
-def accepts(structural_tag, tokenizer, text):
-    info = xgrammar.TokenizerInfo.from_huggingface(tokenizer)
-    matcher = xgrammar.GrammarMatcher(xgrammar.GrammarCompiler(info).compile_structural_tag(structural_tag))
-    ids = [*tokenizer.encode(text, add_special_tokens=False), tokenizer.eos_token_id]
-    return all(matcher.accept_token(id) for id in ids)
 
 
 class PluginBehaviour:
@@ -51,11 +44,6 @@ class PluginBehaviour:
         calls = [ToolCall("call12345", "tide_table", '{"harbour": "Oban"}')]
         text = write_turn(format, turn["content"], turn["reasoning"], calls)
         assert self.chat(tokenizer_for(format.name), text, tools=TIDES, step=step).parsed == turn
-
-    @streamed_or_not
-    def test_the_format_and_the_open_reasoning_come_from_the_template(self, step):
-        reply = self.chat(tokenizer_for("glm", "glm5"), "Look it up.</think>" + GLM_CALL, tools=TIDES, step=step)
-        assert reply.parsed == {"content": "", "reasoning": "Look it up.", "calls": OBAN}
 
     @streamed_or_not
     def test_only_newlines_after_reasoning_are_layout(self, step):
@@ -97,7 +85,7 @@ class PluginBehaviour:
 
     @streamed_or_not
     @pytest.mark.parametrize("own_stop", [None, ["never written"]], ids=["stop-text-kept", "stop-text-withheld"])
-    def test_olmo_stops_at_its_closer_and_the_call_is_whole(self, step, own_stop):
+    def test_an_engine_that_runs_no_stop_rule_still_stops_at_a_closer_of_one_token(self, step, own_stop):
         tokenizer = tokenizer_for("olmo3", "olmo3_instruct")
         reply = self.chat(tokenizer, OLMO_CALL + "\nenvironment\n06:10", tools=TIDES, step=step, stop=own_stop)
         assert tokenizer.convert_tokens_to_ids("</function_calls>") in self.asked(reply, "stop_token_ids")
@@ -118,10 +106,6 @@ class PluginBehaviour:
         assert reply.content == "At six."
 
     @streamed_or_not
-    def test_an_answer_without_tools_may_end_like_the_start_of_a_marker(self, step):
-        assert self.chat(tokenizer_for("hermes", "qwen3"), "Less is <", step=step).content == "Less is <"
-
-    @streamed_or_not
     def test_a_cut_value_never_looks_whole(self, step):
         text = "Go.</think><tool_call>tide_table<arg_key>harbour</arg_key><arg_value>Ob"
         reply = self.chat(tokenizer_for("glm", "glm5"), text, tools=TIDES, finish="length", step=step)
@@ -133,62 +117,6 @@ class PluginBehaviour:
         reply = self.chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, step=step)
         assert [call["name"] for call in reply.calls] == [STAND_IN]
         assert "<|im_end|>" not in reply.content + str(reply.raw_calls)
-
-    @streamed_or_not
-    def test_a_malformed_call_is_handed_back_as_a_call_to_no_tool(self, step, caplog):
-        tokenizer = tokenizer_for("hermes", "qwen3")
-        reply = self.chat(tokenizer, f"On it.{MALFORMED}\n{HERMES_CALL}", tools=TIDES, step=step)
-        handed_back, later = reply.calls
-        assert (reply.content, handed_back["name"], [later]) == ("On it.", STAND_IN, OBAN)
-        assert "tide_table" in handed_back["arguments"]["error"] and "handed_back_call" in caplog.text
-        assert self.chat(tokenizer, "Sorry.", tools=TIDES, messages=[*ASK, *reply.as_history()]).content == "Sorry."
-
-    def test_a_malformed_call_that_has_begun_to_stream_ends_with_arguments_that_break_its_schema(self):
-        tokenizer = tokenizer_for("hermes", "qwen3")
-        reply = self.chat(tokenizer, MALFORMED.replace("Oban", "Oban " * 300), tools=TIDES, step=7)
-        (call,) = reply.calls
-        assert (reply.finish_reason, call["arguments"]["harbour"]) == ("tool_calls", {"malformed": True})
-        assert self.chat(tokenizer, "Sorry.", tools=TIDES, messages=[*ASK, *reply.as_history()]).content == "Sorry."
-
-    @streamed_or_not
-    def test_a_run_of_identical_calls_is_cut_off(self, step, caplog):
-        reply = self.chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL * 12 + "Done.", tools=TIDES, step=step)
-        assert (reply.calls, reply.content) == (OBAN * MAX_REPEATS, "") and "repeated_call" in caplog.text
-
-    @streamed_or_not
-    def test_an_answer_in_json_that_looks_like_a_call_stays_the_answer(self, step):
-        text = '{"name": "tide_table", "arguments": {"harbour": "Oban"}}'
-        shape = {"type": "json_schema", "json_schema": {"name": "any", "schema": {"type": "object"}}}
-        reply = self.chat(tokenizer_for("hermes", "qwen3"), text, tools=TIDES, response_format=shape, step=step)
-        assert (reply.content, reply.raw_calls) == (text, [])
-
-    def test_long_arguments_stream(self):
-        reply = self.chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL.replace("Oban", "Oban " * 300), tools=TIDES)
-        assert sum(bool(delta.get("tool_calls")) for delta in reply.deltas) > 20
-        assert reply.finish_reason == "tool_calls"
-
-    @streamed_or_not
-    @pytest.mark.parametrize("request_fields", [{}, {"tools": TIDES, "tool_choice": "none"}], ids=["no-tools", "none"])
-    def test_a_call_that_the_request_rules_out_stays_text(self, step, request_fields):
-        reply = self.chat(tokenizer_for("hermes", "qwen3"), HERMES_CALL, step=step, **request_fields)
-        assert (reply.content, reply.raw_calls) == (HERMES_CALL, [])
-
-    @pytest.mark.parametrize("choice", ["required", {"type": "function", "function": {"name": "tide_table"}}])
-    def test_a_forced_choice_sends_a_grammar_in_the_models_own_format(self, choice):
-        tokenizer = tokenizer_for("olmo3", "olmo3_instruct")
-        for step in 1, None:
-            reply = self.chat(tokenizer, OLMO_CALL, tools=TIDES, tool_choice=choice, step=step)
-            assert reply.calls == OBAN
-        tag = self.asked(reply, "structural_tag")
-        assert accepts(tag, tokenizer, OLMO_CALL)
-        assert not accepts(tag, tokenizer, "At six.")
-        assert not accepts(tag, tokenizer, OLMO_CALL.replace("tide_table", "other"))
-
-    def test_a_forced_single_call_admits_no_second(self):
-        tokenizer = tokenizer_for("hermes", "qwen2_5")
-        for parallel in True, False:
-            reply = self.chat(tokenizer, HERMES_CALL, tools=TIDES, tool_choice="required", parallel_tool_calls=parallel)
-            assert accepts(self.asked(reply, "structural_tag"), tokenizer, f"{HERMES_CALL}\n{HERMES_CALL}") == parallel
 
     @streamed_or_not
     def test_ids_that_hold_the_name_are_native_and_count_on_from_the_history(self, step, monkeypatch):
@@ -221,7 +149,7 @@ class PluginBehaviour:
 
     def test_a_loss_is_logged_without_the_models_text(self, monkeypatch, caplog):
         self.replay(case_named("hermes-second-call-cut"), monkeypatch)
-        logged = [record.getMessage() for record in caplog.records if record.name == "toolwire"]
+        logged = [record.getMessage() for record in caplog.records if record.module == "relay"]
         assert len(logged) == 1
         assert logged[0].startswith("truncated_call")
         assert "Ulla" not in logged[0]

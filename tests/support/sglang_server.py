@@ -36,7 +36,6 @@ def _import_handler():
     sys.meta_path.append(finder := _Unused())
     try:
         from sglang.srt.entrypoints.openai.serving_chat import OpenAIServingChat
-        from sglang.srt.entrypoints.openai.serving_responses import OpenAIServingResponses
         from sglang.srt.parser.template_manager import TemplateManager
         from sglang.srt.plugins import load_plugins
         from sglang.srt.runtime_context import get_context
@@ -45,10 +44,10 @@ def _import_handler():
         get_context().override_server_args().install()
     finally:
         sys.meta_path.remove(finder)
-    return OpenAIServingChat, OpenAIServingResponses, TemplateManager
+    return OpenAIServingChat, TemplateManager
 
 
-_Handler, _ResponsesHandler, _TemplateManager = _import_handler()
+_Handler, _TemplateManager = _import_handler()
 
 
 class _Manager:
@@ -88,10 +87,6 @@ class _Manager:
             yield {"text": text if last else text.rstrip("\ufffd"), "output_ids": ids[:end], "meta_info": meta}
 
 
-class Refused(Exception):
-    pass
-
-
 def chat(tokenizer, text, *, step=1, finish="stop", tool_parser="toolwire", reasoning_parser="toolwire", **fields):
     """`step` is the number of tokens in a delta, or None for a reply that is not streamed."""
     from sglang.srt.entrypoints.openai.protocol import ChatCompletionRequest
@@ -106,23 +101,10 @@ def chat(tokenizer, text, *, step=1, finish="stop", tool_parser="toolwire", reas
     return reply
 
 
-def respond(tokenizer, text, **fields):
-    """The output items of the Responses API, not streamed."""
-    from sglang.srt.entrypoints.openai.protocol import ResponsesRequest
-
-    manager = _Manager(tokenizer, text, "stop", 10_000, tool_call_parser="toolwire", reasoning_parser="toolwire")
-    templates = _TemplateManager()
-    templates.load_chat_template(manager, None, "m")
-    request = ResponsesRequest(model="m", input=ASK[0]["content"], store=False, **fields)
-    response = asyncio.run(_ResponsesHandler(manager, templates).create_responses(request))
-    return (json.loads(response.body) if hasattr(response, "body") else response.model_dump())["output"]
-
-
 async def _read(handler, request):
     reply = Reply()
     response = await handler.handle_request(request, None)
-    if getattr(response, "status_code", 200) != 200:
-        raise Refused(response.status_code, json.loads(response.body))
+    assert getattr(response, "status_code", 200) == 200, response.body
     if request.stream:
         lines = [line async for line in response.body_iterator]
         chunks = [json.loads(line.removeprefix("data: ")) for line in lines if "[DONE]" not in line[:13]]

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[3] / "shared" / "templates"
+MISREAD = SHARED.with_name("misread-templates")
 TRL = Path(str(distribution("trl").locate_file("trl/chat_templates")))
 
 _ABSENCE = "../shared/templates is absent"
@@ -27,6 +28,14 @@ def shared_template(name):
     path = SHARED / f"{name.removesuffix('.jinja')}.jinja"
     if not path.exists():
         pytest.skip(_ABSENCE)
+    return path
+
+
+def misread_template(name):
+    """One of those that an earlier release got wrong."""
+    path = MISREAD / f"{name}.jinja"
+    if not path.exists():
+        pytest.skip("../shared/misread-templates is absent")
     return path
 
 

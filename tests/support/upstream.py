@@ -12,6 +12,7 @@ sources and, for llama.cpp, a real server. `openai` is the barest: it has no rou
 
 import asyncio
 import json
+import re
 import socket
 import threading
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ class Reply:
     prefill: threading.Event | None = None  # The headers wait until it is set.
     status: int = 200  # Any other is answered with `error` as its body.
     error: object = None
+    headers: dict | None = None  # Of that error.
     prompt_tokens: int = 11  # Unless the prompt is ids.
     cached_tokens: int = 0
     tokens_per_piece: int = 1
@@ -66,6 +68,7 @@ class Upstream:
         self.key = key
         self.script = None
         self.exchanges = []
+        self.obeys_probes = True
         self.loading = False  # While true, every route answers 503.
         self.routes = _routes(dialect, model, context)  # Path -> JSON, or body -> JSON or a web.Response.
         self._replies = [Reply()]
@@ -133,6 +136,8 @@ class Upstream:
         if self.key and request.path != "/health" and request.headers.get("Authorization") != f"Bearer {self.key}":
             return web.json_response({"error": "Unauthorized"}, status=401)
         body = await request.json() if request.can_read_body else None
+        if self.obeys_probes and (word := _forced_word(body)):
+            return web.Response(body=frame({"choices": [{"text": word, "finish_reason": "stop"}]}))
         if request.path == ("/completion" if self.dialect == "llama.cpp" else "/v1/completions"):
             exchange = Exchange(request.path, dict(request.headers), body)
             self.exchanges.append(exchange)
@@ -162,7 +167,8 @@ class Upstream:
         if reply.prefill:
             await _until(reply.prefill)
         if reply.status != 200:
-            return web.json_response(reply.error or {"error": {"message": "scripted"}}, status=reply.status)
+            error = reply.error or {"error": {"message": "scripted"}}
+            return web.json_response(error, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await response.prepare(request)
         frames = (_LlamaFrames if self.dialect == "llama.cpp" else _CompletionFrames)(body, reply, self.dialect)
@@ -186,6 +192,13 @@ class Upstream:
         elif finish != "eof":
             await response.write(frames.end(finish))
         return response
+
+
+def _forced_word(body):
+    """What the grammar of a start-up probe forces. That request takes no reply, and is not among the exchanges."""
+    tag = (body or {}).get("structured_outputs", {}).get("structural_tag")
+    word = tag and re.fullmatch(r'root ::= "(\w+)"\s*', json.loads(tag)["format"]["grammar"])
+    return word and word[1]
 
 
 def continuing(text):

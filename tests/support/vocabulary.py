@@ -17,7 +17,7 @@ TAIL_TEMPLATE = "{% for message in messages %}{{ message.content }}\n{% endfor %
 
 
 @cache
-def _trained():
+def trained_tokenizer():
     """Byte-level and small, so most characters outside ASCII take several tokens."""
     tokenizer = Tokenizer(models.BPE())
     tokenizer.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
@@ -34,7 +34,7 @@ def tokenizer_for(format, template=None):
     """`template` names one of trl's. Without it, the prompt ends with the template's variable `tail`."""
     format = get_format(format)
     markers = {marker for marker in _MARKER.findall(repr(format)) if "DSML" not in marker} - _PLAIN
-    backend = Tokenizer.from_str(_trained())
+    backend = Tokenizer.from_str(trained_tokenizer())
     backend.add_special_tokens([*sorted(markers), "｜DSML｜", "<|halt|>", "<|pad|>"])
     return PreTrainedTokenizerFast(
         tokenizer_object=backend,
