@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks import beside, costs, gateway, parsers, report
+from benchmarks import beside, compiling, conversations, costs, gateway, parsers, report, rollouts
 from benchmarks.pages import ROOT, fill
 from benchmarks.work import FORMATS
 
@@ -21,12 +21,15 @@ def hardware():
     return f"{os.cpu_count()} cores of {cpu[1] if cpu else platform.processor()}, Python {platform.python_version()}"
 
 
-def measure():
+def measure(arguments):
     parts = {
         "starting": costs.starting,
         "loading": costs.loading,
         "grammars": costs.grammars,
+        "compiling": lambda: compiling.measure(arguments.tools),
         "rendering": costs.rendering,
+        "conversations": lambda: conversations.measure(arguments.template),
+        "rollouts": rollouts.measure,
         "gateway": gateway.measure,
         "parsers": lambda: parsers.compare(FORMATS, parsers.PEERS),
         "growth": lambda: parsers.growth(FORMATS),
@@ -45,6 +48,9 @@ def sections(results):
     return {
         "summary": report.summary(results),
         "hardware": f"Measured on {hardware()}.",
+        "conversations": report.conversations(results["conversations"]),
+        "rollouts": report.rollouts(results["rollouts"]),
+        "grammars": report.grammars(results["compiling"]),
         "table": report.table(results["parsers"]),
         "targets": report.targets(results),
     }
@@ -61,6 +67,11 @@ def read_flags():
     mode.add_argument("--write", action="store_true", help="update the page and its chart")
     mode.add_argument("--beside", metavar="REV", help="compare this tree with a git revision, and not with the peers")
     flags.add_argument("--rounds", type=int, metavar="N", help=f"of --beside: 2 or more (default: {beside.ROUNDS})")
+    about = "also measure how a turn grows in this chat template; may be repeated"
+    flags.add_argument("--template", type=Path, metavar="FILE", action="append", default=[], help=about)
+    flags.add_argument(
+        "--tools", type=Path, metavar="FILE", help="compile grammars for the `tools` in this JSON object"
+    )
     flags.add_argument("--json", type=Path, metavar="FILE", help="save the raw measurements")
     arguments = flags.parse_args()
     if arguments.rounds is not None and (arguments.rounds < 2 or not arguments.beside):
@@ -70,7 +81,8 @@ def read_flags():
 
 def main():
     arguments = read_flags()
-    results = beside.measure(arguments.beside, arguments.rounds or beside.ROUNDS) if arguments.beside else measure()
+    rounds = arguments.rounds or beside.ROUNDS
+    results = beside.measure(arguments.beside, rounds) if arguments.beside else measure(arguments)
     if arguments.json:
         arguments.json.write_text(json.dumps(results, indent=1))
     if arguments.beside:

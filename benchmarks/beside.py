@@ -244,11 +244,6 @@ def _long_request():
     return {"model": "m", "messages": messages, "tools": tools}
 
 
-def _cpu_seconds(server):
-    """Of all its threads. psutil counts in steps of 10 ms, so this reads the clock that Linux keeps for the process."""
-    return time.clock_gettime(~server.process.pid << 3 | 2)
-
-
 class _Client:
     def __init__(self, upstream, gateways):
         self._upstream = upstream
@@ -274,10 +269,10 @@ class _Client:
     async def cpu_for(self, ask, copies=1):
         """Each side's CPU seconds for this many requests at once, whose tokens are spread evenly over one pause."""
         servers = _in_any_order(self._gateways) * copies
-        before = self._gateways.map(_cpu_seconds)
+        before = self._gateways.map(gateway.cpu_seconds)
         step = PAUSE / (2 * STREAMS)
         await asyncio.gather(*(self.post(server, ask, step * number) for number, server in enumerate(servers)))
-        after = self._gateways.map(_cpu_seconds)
+        after = self._gateways.map(gateway.cpu_seconds)
         return Pair(after.ours - before.ours, after.theirs - before.theirs)
 
 

@@ -13,6 +13,7 @@ from benchmarks import tasks
 from benchmarks.work import FORMATS, agent_tools, long_conversation, save_model
 from tests.support.models import prompt_of
 from tests.support.templates import trl_template, trl_templates
+from toolwire.model.prompt.builder import CONVERSATIONS
 
 ROUNDS = 9
 
@@ -29,7 +30,7 @@ def loading():
 
 
 def grammars():
-    """By syntax, the seconds that the slowest format takes."""
+    """By syntax, the seconds that the slowest format takes to be built."""
     return {
         syntax: max(min(tasks.build_grammar(format, syntax) for _ in range(ROUNDS)) for format in FORMATS)
         for syntax in tasks.SYNTAXES
@@ -37,7 +38,8 @@ def grammars():
 
 
 def rendering():
-    """Seconds for a 200 KB conversation with 50 tools, from messages to token ids."""
+    """Seconds for a 200 KB conversation with 50 tools, from messages to token ids, seen for the first time."""
+    CONVERSATIONS.resize(0)
     messages = long_conversation()
     tools = agent_tools()
     with tempfile.TemporaryDirectory() as folder:
@@ -52,9 +54,9 @@ def rendering():
         return tokenizer.encode(template.render(messages=messages, tools=tools, add_generation_prompt=True))
 
     def ours():
-        return tokenizer.encode_prompt(prompt_of(model, messages, tools))
+        return prompt_of(model, messages, tools, with_ids=True).ids
 
-    if bare() != ours():
+    if bare() != list(ours()):
         raise SystemExit("toolwire's prompt differs from the bare one.")
     rounds = [{"bare": tasks.timed(bare), "toolwire": tasks.timed(ours)} for _ in range(ROUNDS)]
     return {name: min(each[name] for each in rounds) for name in ("bare", "toolwire")}

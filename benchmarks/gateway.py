@@ -25,12 +25,16 @@ class Server(NamedTuple):
     process: psutil.Process
 
 
+def server(*arguments, env=None, python=sys.executable):
+    return program(python, "-m", *arguments, env=env)
+
+
 @contextmanager
-def server(*arguments, env=None):
-    """Runs `python -m` with these arguments, where `{port}` is a free port."""
+def program(*words, env=None):
+    """Runs a server, where `{port}` is a free port."""
     port = free_port()
-    command = [sys.executable, "-m", *(str(word).replace("{port}", str(port)) for word in arguments)]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL, env=env) as process:
+    command = [str(word).replace("{port}", str(port)) for word in words]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=env) as process:
         try:
             uvloop.run(_until_healthy(url := f"http://127.0.0.1:{port}"))
             yield Server(url, psutil.Process(process.pid))
@@ -51,8 +55,15 @@ async def _until_healthy(url):
                 await asyncio.sleep(0.1)
 
 
-def serve(model, upstream, engine="openai", env=None):
-    return server("toolwire", "serve", model, "--upstream", upstream, "--engine", engine, "--port", "{port}", env=env)
+def serve(model, upstream, engine="openai", env=None, *, flags=(), python=sys.executable):
+    arguments = (model, "--upstream", upstream, "--engine", engine, "--port", "{port}", *flags)
+    return server("toolwire", "serve", *arguments, env=env, python=python)
+
+
+def cpu_seconds(server):
+    """Of all its threads and workers. psutil counts in steps of 10 ms, so this reads the clocks that Linux keeps."""
+    processes = (server.process, *server.process.children())
+    return sum(time.clock_gettime(~process.pid << 3 | 2) for process in processes)
 
 
 def reply_pieces():

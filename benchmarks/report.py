@@ -4,7 +4,7 @@ import math
 import statistics
 
 from benchmarks.parsers import COLUMNS, PEERS
-from benchmarks.work import SIZES
+from benchmarks.work import SIZES, job_for
 from benchmarks.worker import LIMIT
 
 _WORDS = {"none": "–", "wrong": "wrong", "slow": f"> {LIMIT} s"}
@@ -69,10 +69,19 @@ def _other_costs(results):
     )
     rendering = results["rendering"]
     yield (
-        f"**A prompt** of 200 KB takes {rendering['toolwire'] * 1e3:.0f} ms from messages to ids. "
+        f"**A new prompt** of 200 KB takes {rendering['toolwire'] * 1e3:.0f} ms from messages to ids. "
         f"Jinja and the tokenizer alone take {rendering['bare'] * 1e3:.0f} ms."
     )
-    yield f"**A grammar** for 50 new tools takes at most {max(results['grammars'].values()) * 1e3:.0f} ms."
+    whole = results["conversations"]["whole"]
+    yield (
+        f"**A conversation** of 100 turns takes the gateway {whole['toolwire']:.2f} s in all. "
+        f"vLLM's Rust front end takes {whole['vLLM']:.2f} s to make the same ids."
+    )
+    hermes = results["compiling"]["formats"]["hermes"]
+    yield (
+        f"**A grammar** for 50 new tools in `hermes` takes {_number(hermes['lark'])} s in llguidance and "
+        f"{_number(hermes['xgrammar'])} s in xgrammar, until it gives its first mask."
+    )
     loading = results["loading"]
     yield (
         f"**Loading a template** and choosing its format takes {_number(loading['median'])} s for the median of trl's "
@@ -83,6 +92,39 @@ def _other_costs(results):
         f"**A call that runs on** costs {run_on['gateway']} generated tokens behind the gateway, "
         f"and {run_on['proxy']:,} without it."
     )
+
+
+def conversations(results):
+    lines = [["CPU time", "toolwire", "vLLM's Rust front end", "Ratio"], ["---", "--:", "--:", "--:"]]
+    whole = results["whole"]
+    rows = {
+        f"A conversation of 100 turns, up to {results['tokens']:,} tokens": whole,
+        "The same, each of 32 that are interleaved": results["interleaved"],
+        "The same, spread over 4 workers": whole | {"toolwire": whole["workers"]},
+        "Its last turn alone, seen for the first time": results["cold"],
+    }
+    for label, row in rows.items():
+        ours, theirs = row["toolwire"], row["vLLM"]
+        lines.append([label, f"{_number(ours * 1e3)} ms", f"{_number(theirs * 1e3)} ms", f"{ours / theirs:.2f}×"])
+    growth = [["One more turn in", "At 40 calls", "At 400 calls", "Ratio"], ["---", "--:", "--:", "--:"]]
+    for name, turns in results["growth"].items():
+        short, long = turns.values()
+        growth.append([f"`{name}`", f"{_number(short * 1e3)} ms", f"{_number(long * 1e3)} ms", f"{long / short:.1f}×"])
+    return f"{markdown(lines)}\n\n{markdown(growth)}"
+
+
+def rollouts(results):
+    lines = [["CPU time", *results], ["---", *["--:"] * len(results)]]
+    lines.append(["A rollout of 50 turns", *(f"{_number(seconds * 1e3)} ms" for seconds in results.values())])
+    return markdown(lines)
+
+
+def grammars(results):
+    lines = [["Seconds", "llguidance", "xgrammar"], ["---", "--:", "--:"]]
+    lines.append(["A plain tag of the same schemas", "–", _number(results["plain"])])
+    for format, row in results["formats"].items():
+        lines.append([f"`{format}`", _number(row["lark"]), _number(row["xgrammar"])])
+    return markdown(lines)
 
 
 def table(parsers):
@@ -134,18 +176,21 @@ def _other_targets(results):
         ("`import toolwire`", results["starting"]["import"], 50),
         ("`from toolwire import Parser`, which loads the catalog and the parser", results["starting"]["parser"], 50),
         ("`toolwire parse --format`, from start to exit", results["starting"]["command"], 200),
-        *((f"A `{syntax}` grammar for 50 tools", seconds, 20) for syntax, seconds in results["grammars"].items()),
+        *(
+            (f"Building a `{syntax}` grammar for 50 tools", seconds, 20)
+            for syntax, seconds in results["grammars"].items()
+        ),
     ]
     for label, seconds, limit in timed:
         yield label, f"under {limit} ms", f"{seconds * 1e3:.0f} ms", seconds * 1e3 < limit
     gateway = results["gateway"]
     pairs = [
-        (f"Gateway CPU a token, {streams} streams, over the proxy's", cost["gateway"], cost["proxy"], 1e6, "µs", 1.3)
+        (f"Gateway CPU a token, {streams} streams, over the proxy's", cost["gateway"], cost["proxy"], 1e6, "µs", 1.2)
         for streams, cost in gateway["cpu"].items()
     ]
     rendering = results["rendering"]
     pairs.append(
-        ("A 200 KB prompt, over bare render and tokenize", rendering["toolwire"], rendering["bare"], 1e3, "ms", 1.5)
+        ("A new 200 KB prompt, over bare render and tokenize", rendering["toolwire"], rendering["bare"], 1e3, "ms", 1.5)
     )
     for label, ours, bare, scale, unit, limit in pairs:
         measured = f"{ours / bare:.2f}× ({ours * scale:.0f} and {bare * scale:.0f} {unit})"
@@ -163,8 +208,41 @@ def _other_targets(results):
     yield label, "a few more at most", measured, run_on["gateway"] <= run_on["call"] + 5
 
 
+def _conversation_targets(results):
+    conversations = results["conversations"]
+    whole, cold = conversations["whole"], conversations["cold"]
+    compiling = results["compiling"]
+    ours, *peers = results["rollouts"].values()
+    ratios = [
+        ("A conversation, over the Rust front end's", whole["toolwire"] / whole["vLLM"], 1),
+        ("One of 32 that are interleaved, over one alone", _relative(conversations["interleaved"], whole), 1.5),
+        ("One over 4 workers, over one in a single worker", whole["workers"] / whole["toolwire"], 1.5),
+        ("A last turn that is new, over the Rust front end's", cold["toolwire"] / cold["vLLM"], 3),
+        ("A turn at 400 calls over one at 40", max(_growth(turns) for turns in conversations["growth"].values()), 12),
+        ("A rollout, over the faster peer's", ours / min(peers), 1),
+        ("xgrammar on `hermes`, over a plain tag", compiling["formats"]["hermes"]["xgrammar"] / compiling["plain"], 3),
+    ]
+    for label, ratio, limit in ratios:
+        yield label, f"{limit}× or less", f"{ratio:.2f}×", ratio <= limit
+    half, full = (size / 2**20 for size in conversations["memory"])
+    label = "Gateway memory after 5,000 and 10,000 conversations"
+    yield label, "flat", f"{half:.1f} and {full:.1f} MiB", full < half * 1.05
+    call = results["parsers"]["hermes"]["200 B call"]["toolwire"] * len(job_for("hermes", "small call", 0).pieces)
+    yield "Building a parser and streaming a `hermes` call of 200 B", "75 µs", f"{call * 1e6:.0f} µs", call <= 75e-6
+
+
+def _relative(one, other):
+    """Each is taken over the peer's, since they were measured minutes apart."""
+    return one["toolwire"] / one["vLLM"] / (other["toolwire"] / other["vLLM"])
+
+
+def _growth(turns):
+    short, long = turns.values()
+    return long / short
+
+
 def targets(results):
-    rows = [*_parser_targets(results["parsers"]), *_other_targets(results)]
+    rows = [*_parser_targets(results["parsers"]), *_other_targets(results), *_conversation_targets(results)]
     lines = [
         f"- {label}: **{measured}**. The target is {target}{'' if met else ', **missed**'}."
         for label, target, measured, met in rows

@@ -15,8 +15,11 @@ from starlette.routing import Route
 
 
 def upstream(port):
-    """POST /script sets the pieces and the seconds between them. GET /sent counts the pieces sent since."""
-    script = {}
+    """POST /script sets the pieces and the seconds between them. GET /sent counts the pieces sent since.
+
+    POST /last gives the latest request's body.
+    """
+    script = {"events": []}  # A gateway tries its engine as it starts.
 
     def event(text, finish=None):
         choice = {"index": 0, "text": text, "logprobs": None, "finish_reason": finish}
@@ -29,7 +32,7 @@ def upstream(port):
         return web.Response()
 
     async def complete(request):
-        await request.read()
+        script["last"] = await request.read()
         response = web.StreamResponse(headers={"content-type": "text/event-stream"})
         await response.prepare(request)
         with suppress(ConnectionError):
@@ -43,11 +46,14 @@ def upstream(port):
     async def sent(request):
         return web.json_response(script.get("sent", 0))
 
+    async def last(request):
+        return web.Response(body=script["last"])
+
     async def models(request):
         return web.json_response({"object": "list", "data": [{"id": "m", "object": "model", "max_model_len": 2**20}]})
 
-    app = web.Application()
-    app.add_routes([web.post("/script", set_script), web.post("/v1/completions", complete)])
+    app = web.Application(client_max_size=2**26)
+    app.add_routes([web.post("/script", set_script), web.post("/last", last), web.post("/v1/completions", complete)])
     app.add_routes([web.get("/sent", sent), web.get("/health", sent), web.get("/v1/models", models)])
     web.run_app(app, host="127.0.0.1", port=port, print=None, backlog=2048, loop=uvloop.new_event_loop())
 

@@ -2,10 +2,12 @@
 
 import inspect
 import json
+import random
 import re
 import shutil
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 
 from huggingface_hub import hf_hub_download
 from tokenizers import AddedToken, Tokenizer
@@ -145,8 +147,42 @@ def long_conversation():
     return messages
 
 
-def save_model(folder, template):
+@cache
+def _standard_library():
+    paths = sorted(Path(shutil.__file__).parent.glob("*.py"))
+    return "".join(path.read_text("utf-8") for path in paths)
+
+
+class Conversation:
+    """An agent's run with 30 tools and 8 KB of instructions. Each turn adds a call and 4 KB of source code."""
+
+    def __init__(self, number):
+        """Two with different numbers share their tools, and no message."""
+        self._number = number
+        self._tools = agent_tools()[:30]
+        instructions = {"role": "system", "content": f"Project {number}. {_fill(_PARAGRAPH, 8000)}"}
+        self._messages = [instructions, {"role": "user", "content": f"Tidy project {number}."}]
+
+    def request(self, calls):
+        while len(self._messages) < 2 + 2 * calls:
+            self._add_call(len(self._messages) // 2)
+        return {"model": "m", "tools": self._tools, "messages": self._messages[: 2 + 2 * calls]}
+
+    def requests(self, turns):
+        return map(self.request, range(1, turns + 1))
+
+    def _add_call(self, count):
+        path = f"project{self._number}/src/{count}.py"
+        function = {"name": "tool_0_0", "arguments": json.dumps({"path": path})}
+        call = {"id": f"call_{self._number}_{count}", "type": "function", "function": function}
+        library = _standard_library()
+        start = random.Random(path).randrange(len(library) - 4000)
+        self._messages.append({"role": "assistant", "content": "", "tool_calls": [call]})
+        self._messages.append({"role": "tool", "tool_call_id": call["id"], "content": library[start : start + 4000]})
+
+
+def save_model(folder, template, source=TOKENIZER):
     """A model's folder, with this chat template and a real tokenizer."""
-    for name in ("tokenizer.json", "tokenizer_config.json"):
-        shutil.copy(hf_hub_download(TOKENIZER, name), folder)
+    for name in ("config.json", "tokenizer.json", "tokenizer_config.json"):
+        shutil.copy(hf_hub_download(source, name), folder)
     shutil.copy(template, folder / "chat_template.jinja")
