@@ -18,6 +18,7 @@ from mistral_common.tokens.tokenizers.tekken import Tekkenizer
 from tokenizers import Tokenizer
 
 from tests.support.engines import byte_model
+from tests.support.gateway import Client
 from tests.support.llama import GRANITE, ask, llama_server, smollm2
 from tests.support.manual import EXAMPLES, ROOT
 from tests.support.models import CHATML, model_folder
@@ -95,6 +96,18 @@ def test_a_served_model_calls_a_tool_and_answers_from_its_result(plain, llama, s
         choice = chat.create(messages=[QUESTION, choice.message, result], **asked).choices[0]
         assert choice.finish_reason == "stop"
         assert "17" in choice.message.content
+
+
+def test_the_wheel_has_every_file_of_the_inspectors_page(plain):
+    page = ROOT / "src/toolwire/gateway/inspector/page"
+    with (
+        Upstream() as upstream,
+        plain.serve(GRANITE, "--upstream", upstream.url, "--engine", "openai", "--inspect") as url,
+    ):
+        client = Client(int(url.rpartition(":")[2]), upstream)
+        for file in page.iterdir():
+            path = "/inspect" if file.name == "index.html" else f"/inspect/{file.name}"
+            assert client.send("GET", path).text == file.read_text("utf-8")
 
 
 NEEDS_EXTRA = re.compile(r"^(from|import) (torch|transformers|llguidance|mlx)", re.MULTILINE)

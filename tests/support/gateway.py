@@ -74,9 +74,14 @@ class Answer:
 
     status: int
     text: str
+    headers: object = None
 
     def json(self):
         return json.loads(self.text)
+
+    @property
+    def id(self):
+        return self.headers["x-request-id"]
 
     @property
     def events(self):
@@ -186,7 +191,7 @@ class Client:
         connection = self.open(method, path, body, headers)
         try:
             response = connection.getresponse()
-            return Answer(response.status, response.read().decode())
+            return Answer(response.status, response.read().decode(), response.headers)
         finally:
             connection.close()
 
@@ -237,14 +242,18 @@ def gateway_with(settings, upstream=None, *, wait=True):
         options = uvicorn_options(settings) | {"log_config": None, "timeout_graceful_shutdown": 1}
         config = uvicorn.Config(app, **options)
         server = client.server = uvicorn.Server(config)
-        with asyncio.Runner(loop_factory=config.get_loop_factory()) as runner:
-            client.loop = runner.get_loop()
-            thread = threading.Thread(target=client.loop.run_until_complete, args=[server.serve([listener.dup()])])
-            thread.start()
-            try:
-                eventually(lambda: refusals or not wait or client.send("GET", "/health").status == 200)
-                assert not (wait and refusals), refusals
-                yield client
-            finally:
-                server.should_exit = True
-                thread.join()
+        client.loop = config.get_loop_factory()()
+
+        def run():
+            with asyncio.Runner(loop_factory=lambda: client.loop) as runner:
+                runner.run(server.serve([listener.dup()]))
+
+        thread = threading.Thread(target=run)
+        thread.start()
+        try:
+            eventually(lambda: refusals or not wait or client.send("GET", "/health").status == 200)
+            assert not (wait and refusals), refusals
+            yield client
+        finally:
+            server.should_exit = True
+            thread.join()

@@ -6,6 +6,7 @@
     model_flags, engine_flags    from the flags that several commands share to a model, or an engine's options
     raw_output, explain, logs    the parts of `parse`
     line_ends                    its reading of text that was saved with CRLF
+    saved_requests               `parse` and `render` for a file from the inspector
     commands/                    one module a command
     shared_flags, serve_flags    the flags that several commands have, and those of `serve`
     flags                        the commands' names, and the rest of their flags

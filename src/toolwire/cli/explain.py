@@ -73,17 +73,21 @@ class _Row:
 
 def print_explanation(output: RawOutput, title: str | None = None) -> Turn:
     explanation = explain(output.text, output.format, output.tools, **output.options())
+    show_explanation(output.text, explanation, title)
+    return explanation.turn
+
+
+def show_explanation(text: str, explanation: Explanation, title: str | None = None) -> None:
     out = console()
     if title:
         out.print(f"\n{title}", style="bold")
-    _print_regions(out, output.text, explanation)
+    _print_regions(out, text, explanation)
     out.print()
     show_turn(out, explanation.turn)
     if explanation.stopped_at is None:
         show_field(out, "stop", "did not fire: the text ran to its end")
     else:
-        show_field(out, "stop", f"fired at character {explanation.stopped_at:,} of {len(output.text):,}")
-    return explanation.turn
+        show_field(out, "stop", f"fired at character {explanation.stopped_at:,} of {len(text):,}")
 
 
 def _print_regions(out: Console, text: str, explanation: Explanation) -> None:

@@ -73,11 +73,17 @@ def _connect_flags(parser: ArgumentParser) -> None:
 
 def _parse_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("file", nargs="?", metavar="FILE", default="-", help="the model's raw text (default: standard input)")
+    add(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        default="-",
+        help="the model's raw text, or a request from the inspector (default: standard input)",
+    )
     add("--model", metavar="M", help=f"the model that wrote it: {SOURCES}")
     _tools_flag(parser)
-    add("--prompt", metavar="TEXT", default="", help="how the prompt ended, if it opened reasoning")
-    add("--finish", choices=("stop", "length"), default="stop", help="why the generation ended (default: stop)")
+    add("--prompt", metavar="TEXT", help="how the prompt ended, if it opened reasoning")
+    add("--finish", choices=("stop", "length"), help="why the generation ended (default: stop)")
     add("--jsonl", action="store_true", help='each line is an output: a JSON string, or {"text": ...}')
     add("--explain", action="store_true", help="show the text by region, with the stop and each problem")
     add("--no-repair", dest="repair", action="store_false", help="recover no call, and read only what is in the format")
@@ -99,7 +105,11 @@ def _detect_flags(parser: ArgumentParser) -> None:
 
 def _render_flags(parser: ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help=SOURCES)
-    parser.add_argument("request", metavar="REQUEST.json", help="a Chat Completions request, or - for standard input")
+    parser.add_argument(
+        "request",
+        metavar="REQUEST.json",
+        help="a Chat Completions request or one from the inspector; - is standard input",
+    )
     add_model_flags(parser)
 
 

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from io import BufferedReader
-from typing import cast
+from typing import TypeGuard, cast
 
 from toolwire.cli.terminal import note, one_line
 from toolwire.errors import InputError
@@ -15,6 +15,7 @@ from toolwire.messages.tools import Tool, read_tools
 
 STDIN = "-"
 _SIZE_LIMIT = 2**28  # Bytes of a file that is read whole.
+_SAVED_REQUEST = "toolwire_request"  # The key that marks a file from the inspector.
 
 
 def origin(path: str) -> str:
@@ -79,9 +80,28 @@ def _last_event(text: str) -> str:
     return events[-1] if events else text
 
 
+def is_saved_request(data: object) -> TypeGuard[Json]:
+    return isinstance(data, dict) and _SAVED_REQUEST in data
+
+
+def saved_request_in(text: str, path: str) -> Json | None:
+    """None for a model's raw text. It is decoded only if it may be the other, since `parse` is run in loops."""
+    if not text.lstrip().startswith("{") or f'"{_SAVED_REQUEST}"' not in text:
+        return None
+    try:
+        data = decode_json(text, f"{origin(path)} is a saved request, but it")
+    except InputError:
+        if re.match(rf'\s*{{\s*"{_SAVED_REQUEST}"', text):
+            raise
+        return None
+    return data if is_saved_request(data) else None
+
+
 def read_request_file(path: str) -> Json:
-    """A Chat Completions request, or just its messages."""
+    """A Chat Completions request, just its messages, or a saved request."""
     request = decode_json(read_input(path), origin(path))
+    if is_saved_request(request):
+        return request
     if isinstance(request, list):
         return {"messages": request}
     if not isinstance(request, dict) or not isinstance(request.get("messages"), list):

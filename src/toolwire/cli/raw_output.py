@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from toolwire.cli.terminal import note, to_json
 from toolwire.errors import InputError
 from toolwire.format.spec import Format
 from toolwire.parsing.events import Turn
@@ -35,3 +36,9 @@ class RawOutput:
     def options(self) -> dict[str, Any]:
         """Those of the gateway for a reply that is not streamed, so that both read a text alike."""
         return {"prompt": self.prompt, "finish": self.finish, "repair": self.repair, "whole_calls": True, "hold": _HOLD}
+
+
+def print_message(turn: Turn) -> None:
+    print(to_json(turn.to_openai()))
+    for problem in turn.problems:
+        note(f"{problem.code}: {problem.message}")

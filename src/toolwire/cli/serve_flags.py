@@ -42,10 +42,20 @@ def add_serve_flags(parser: ArgumentParser) -> None:
     add("--workers", metavar="N", type=within(int, 1, 1024), default=1, help="processes, with --upstream (default: 1)")
     silence = "how long the upstream may stay silent, or a client stall (default: %(default)g)"
     add("--timeout", metavar="SECONDS", type=within(float, 0.01, 86400), default=600.0, help=silence)
+    _add_diagnosis_flags(parser)
     _add_store_flags(parser)
     _add_default_flags(parser)
     add_engine_flags(parser)
     add_model_flags(parser)
+
+
+def _add_diagnosis_flags(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group("seeing what happened").add_argument
+    lines = "a line for each request on standard error, with no message's text (default: %(default)s)"
+    add("--request-log", choices=("text", "json", "off"), default="text", help=lines)
+    add("--inspect", action="store_true", help="keep recent requests in memory, and show them at /inspect")
+    size = "how much memory a process may use for those (default: 128)"
+    add("--inspect-size", metavar="MIB", type=within(int, 1, 2**20), help=size)
 
 
 def _add_store_flags(parser: ArgumentParser) -> None:

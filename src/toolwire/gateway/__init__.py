@@ -1,14 +1,16 @@
 """An HTTP server in front of an engine, which speaks Chat Completions, Responses and Anthropic's Messages.
 
 This package only translates. A body becomes a `GenerationRequest`, `generation` does the work, and the turn's parts or
-its error go back in the API's own shapes. Only the Responses API keeps anything between requests.
+its error go back in the API's own shapes. Of the APIs, only Responses keeps anything between requests.
 
     settings, failures, metrics    what the operator chooses, why a request failed, and the counts
     store/                         stored responses, in SQLite or on a Redis or Valkey server
-    origins                        which web pages may use the gateway
+    keys, origins                  who may use the gateway, and from which web pages
     scheduler                      the threads that prepare requests: short ones first, and abandoned ones end
     body                           a request's bytes, within stated limits
     apis/                          each API's request and reply
+    tracing/                       what is known of each request, and the log
+    saved                          a request as a file, for `parse` and `render`
     responder                      one HTTP response: its headers, its keep-alives, and a client that leaves
     upstreams                      what each upstream lists, kept up to date
     pool                           the models that are in memory, within a limit
@@ -17,7 +19,8 @@ its error go back in the API's own shapes. Only the Responses API keeps anything
     contexts                       the context length of a model that is not loaded
     models                         all of those together: a request's model, the list, and health
     handler                        the life of one request
-    app                            the routes and the key
+    inspector/                     recent requests in memory, and the page that shows them
+    app                            the routes, and the trace that each request leaves
     connection                     a client's socket, which is closed when it stalls
     server                         the port, the processes and their shutdown
 

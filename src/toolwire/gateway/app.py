@@ -1,10 +1,9 @@
-"""The ASGI application: its routes, and the API key."""
+"""The ASGI application: its routes, and the trace that each request leaves."""
 
 import asyncio
-import hmac
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import asynccontextmanager, closing, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
@@ -21,6 +20,8 @@ from toolwire.gateway.apis.responses.stored import StoredResponses
 from toolwire.gateway.apis.table import CHAT, MESSAGES, RESPONSES, Api
 from toolwire.gateway.failures import Failure, FailureCode, as_failure
 from toolwire.gateway.handler import CountTokensHandler, GenerateHandler, RequestHandler
+from toolwire.gateway.inspector.routes import Inspector
+from toolwire.gateway.keys import check_key
 from toolwire.gateway.metrics import Metrics
 from toolwire.gateway.models import ServedModels
 from toolwire.gateway.origins import allowing_origins, check_origin
@@ -29,11 +30,17 @@ from toolwire.gateway.scheduler import Scheduler
 from toolwire.gateway.settings import Settings
 from toolwire.gateway.store.base import Store, StoreError
 from toolwire.gateway.store.opening import open_store
+from toolwire.gateway.tracing.channel import ClientChannel
+from toolwire.gateway.tracing.lines import log_request
+from toolwire.gateway.tracing.summary import summarize
+from toolwire.gateway.tracing.trace import RequestTrace
+from toolwire.gateway.tracing.writer import flush_log
 from toolwire.json_text import Json
 from toolwire.model.prompt.builder import CONVERSATIONS
 
 HEALTH_WAIT = 5.0  # Seconds.
 SWEEP_WAIT = 60.0  # Seconds for which an idle gateway may keep a response that has expired.
+_UNTRACED = frozenset({"/", "/health", "/metrics", "/favicon.ico"})  # Probes would bury the requests.
 
 
 class Gateway:
@@ -63,8 +70,33 @@ class Gateway:
         # A bare router: Starlette's middleware would wrap the send of every token.
         self._router = Router(routes, default=_not_found, lifespan=self._lifespan)
         self.app = allowing_origins(self, settings.allowed_origins)
+        self._inspector = Inspector(settings.inspect, settings, self._models) if settings.inspect else None
+        if self._inspector:
+            self.app = self._inspector.in_front_of(self.app)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http" or scope["path"] in _UNTRACED:
+            return await self._route(scope, receive, send)
+        trace = RequestTrace(scope["method"], scope["path"])
+        if self._inspector:
+            send = self._inspector.journal.begin(trace, scope, send)
+        try:
+            await self._route(scope, receive, ClientChannel(scope, trace, send).send)
+        except Exception:  # The server logs it, and answers 500.
+            trace.outcome = FailureCode.INTERNAL_ERROR
+            raise
+        finally:
+            self._end(trace)
+
+    def _end(self, trace: RequestTrace) -> None:
+        trace.ended = time.monotonic()
+        summary = summarize(trace)
+        if self._settings.request_log != "off":
+            log_request(summary)
+        if self._inspector:
+            self._inspector.journal.end(summary)
+
+    async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["method"] == "GET" and _wants_websocket(scope):
             await _refuse_websocket(scope, receive, send)
         else:
@@ -75,10 +107,14 @@ class Gateway:
         with closing(self._store), closing(self._scheduler):
             sweeping = asyncio.create_task(_sweep(self._store))
             try:
-                async with self._models.lifespan(app):
+                async with (
+                    self._inspector.listening() if self._inspector else nullcontext(),
+                    self._models.lifespan(app),
+                ):
                     yield
             finally:
                 sweeping.cancel()
+                flush_log()
 
     def _post(self, path: str, handler: type[RequestHandler], api: Api[Any]) -> Route:
         stored = self._stored if api is RESPONSES else None
@@ -90,23 +126,18 @@ class Gateway:
         self._admit(headers)
 
     def _admit(self, headers: Headers) -> None:
-        self._check_key(headers)
+        check_key(headers, self._settings.api_key)
         self._models.check_ready()
-
-    def _check_key(self, headers: Headers) -> None:
-        if self._settings.api_key and not _has_key(headers, self._settings.api_key):
-            message = "The API key is missing or wrong. Send it as a bearer token or in the x-api-key header."
-            raise Failure(FailureCode.INVALID_API_KEY, message)
 
     async def _stored_response(self, request: Request) -> Response:
         act = self._stored.delete if request.method == "DELETE" else self._stored.get
         try:
-            self._check_key(request.headers)
+            check_key(request.headers, self._settings.api_key)
             if request.query_params.get("stream") == "true":
                 raise InputError("A stored response cannot be streamed again. Leave `stream` out.")
             data = await self._scheduler.run(partial(act, request.path_params["id"]))
         except ToolwireError as error:
-            return _error_response(request.headers, as_failure(error))
+            return _error_response(request.scope, as_failure(error))
         return Response(data, media_type="application/json")
 
     async def _models_page(self, request: Request) -> Response:
@@ -116,7 +147,7 @@ class Gateway:
                 return JSONResponse(await self._model_card(name, await self._models.find(name)))
             cards = [await self._model_card(served.name, served) for served in await self._models.all()]
         except Failure as failure:
-            return _error_response(request.headers, failure)
+            return _error_response(request.scope, failure)
         page = {"first_id": cards[0]["id"], "last_id": cards[-1]["id"], "has_more": False}
         # Codex needs `models`. An entry there would replace its own instructions and tools, so there is none.
         return JSONResponse({"object": "list", "data": cards, **page, "models": []})
@@ -149,14 +180,6 @@ class Gateway:
         return Response(self._metrics.render(), media_type=CONTENT_TYPE_LATEST)
 
 
-def _has_key(headers: Headers, key: str) -> bool:
-    """OpenAI's clients send it as a bearer token, and Anthropic's in a header of its own."""
-    scheme, _, token = headers.get("authorization", "").partition(" ")
-    bearer = token.strip() if scheme.lower() == "bearer" else ""
-    offered = (bearer, headers.get("x-api-key", ""))
-    return any(hmac.compare_digest(given.encode("latin-1"), key.encode()) for given in offered)
-
-
 async def _sweep(store: Store) -> None:
     while True:
         await asyncio.sleep(SWEEP_WAIT)
@@ -178,7 +201,7 @@ def _wants_websocket(scope: Scope) -> bool:
 
 async def _refuse_websocket(scope: Scope, receive: Receive, send: Send) -> None:
     message = "WebSockets are not supported. Use POST, with `stream` for server-sent events."
-    response = _error_response(Headers(scope=scope), Failure(FailureCode.WEBSOCKET_UNSUPPORTED, message))
+    response = _error_response(scope, Failure(FailureCode.WEBSOCKET_UNSUPPORTED, message))
     response.headers.update({"upgrade": "HTTP/1.1", "connection": "upgrade, close"})
     await response(scope, receive, send)
 
@@ -186,11 +209,15 @@ async def _refuse_websocket(scope: Scope, receive: Receive, send: Send) -> None:
 async def _not_found(scope: Scope, receive: Receive, send: Send) -> None:
     if scope["type"] == "http":
         message = "There is no such route. The APIs are at /v1/chat/completions, /v1/responses and /v1/messages."
-        response = _error_response(Headers(scope=scope), Failure(FailureCode.NOT_FOUND, message))
+        if scope["path"].rstrip("/") == "/inspect":
+            message = "The inspector is off, since it shows private text. Start the gateway with --inspect."
+        response = _error_response(scope, Failure(FailureCode.NOT_FOUND, message))
         await response(scope, receive, send)
 
 
-def _error_response(headers: Headers, failure: Failure) -> Response:
+def _error_response(scope: Scope, failure: Failure) -> Response:
     """For a route that belongs to no one API."""
-    api = MESSAGES if "anthropic-version" in headers else CHAT
+    if scope["path"] not in _UNTRACED:
+        ClientChannel.of(scope).trace.fail(failure)
+    api = MESSAGES if "anthropic-version" in Headers(scope=scope) else CHAT
     return JSONResponse(api.error_body(failure), failure.status)

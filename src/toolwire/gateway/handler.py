@@ -2,7 +2,6 @@
 
 import asyncio
 import math
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, suppress
@@ -24,11 +23,13 @@ from toolwire.gateway.apis.table import Api
 from toolwire.gateway.apis.writing import Reply, extension
 from toolwire.gateway.body import check_counts, decode_body, read_body
 from toolwire.gateway.failures import Failure, FailureCode, as_failure
-from toolwire.gateway.metrics import NO_MODEL, Metrics
+from toolwire.gateway.metrics import Metrics
 from toolwire.gateway.models import ServedModels
 from toolwire.gateway.responder import Responder
 from toolwire.gateway.scheduler import Scheduler
 from toolwire.gateway.settings import Settings
+from toolwire.gateway.tracing.channel import ClientChannel
+from toolwire.gateway.tracing.trace import CLIENT_LEFT, ChoiceTrace, RequestTrace
 from toolwire.generation.loop import GenerationLoop
 from toolwire.generation.prepare import ESTIMATED, PreparedRequest, prepare
 from toolwire.generation.result import GenerationResult
@@ -44,16 +45,8 @@ class _Accepted:
     request: ApiRequest
     prepared: PreparedRequest
     reply: Reply
-    model_name: str  # As the gateway lists it.
+    trace: RequestTrace
     conversation: list[Json] | None  # If the response is to be stored.
-
-
-@dataclass(slots=True)
-class _Tally:
-    """What the metrics are told of a request, as far as it has got."""
-
-    model_name: str = NO_MODEL
-    outcome: str = "ok"
 
 
 @dataclass(frozen=True)
@@ -69,76 +62,84 @@ class RequestHandler(ABC):
     stored: StoredResponses | None  # For the API that has them.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        responder = Responder(receive, send, self.api.error_body)
-        began = time.monotonic()
-        tally = _Tally()
+        channel = ClientChannel.of(scope)
+        responder = Responder(receive, channel, self.api.error_body)
+        trace = channel.trace
+        trace.api = self.api.name
         try:
             headers = Headers(scope=scope)
             self.admit(headers)
             with self._running_unnamed():
-                data = await read_body(headers, receive, self.settings.engine.timeout)
-            await responder.while_connected(self._serve(data, responder, tally))
+                trace.body = await read_body(headers, receive, self.settings.engine.timeout)
+            trace.end_step("receive")
+            await responder.while_connected(self._serve(trace, responder))
         except ClientDisconnect:
-            tally.outcome = "client_left"
+            trace.outcome = CLIENT_LEFT
         except asyncio.CancelledError:
             # The server cancels the requests that outlast its time for shutting down.
             failure = Failure(FailureCode.SHUTTING_DOWN, "The gateway is shutting down. Send the request again.")
-            tally.outcome = failure.code
+            trace.fail(failure)
             with suppress(TimeoutError):
                 await asyncio.wait_for(responder.fail(failure), _FAREWELL_WAIT)
         except Exception as error:
             failure = as_failure(error)
-            tally.outcome = failure.code
+            trace.fail(failure)
             await responder.fail(failure)
         finally:
-            self.metrics.count_request(tally.model_name, self.api.name, tally.outcome, time.monotonic() - began)
+            self.metrics.count_request(trace.model_name, self.api.name, trace.outcome, trace.seconds())
 
     def _running_unnamed(self) -> AbstractContextManager[None]:
         """Until its model is known, a request counts as the first model's."""
         return self.metrics.running(self.models.first_name).track_inprogress()
 
-    async def _serve(self, data: bytes, responder: Responder, tally: _Tally) -> None:
+    async def _serve(self, trace: RequestTrace, responder: Responder) -> None:
         with self._running_unnamed():
-            expanded, prepared = await self.scheduler.run(partial(self._read, data, tally), len(data))
+            expanded, prepared = await self.scheduler.run(partial(self._read, trace), len(trace.body))
         request = expanded.request
         served = await self.models.find(request.model)
-        tally.model_name = served.name
+        trace.model_name = served.name
         running = self.metrics.running(served.name)
         running.inc()
         try:
             with await self.models.lease(served) as backend:
                 reply = self.api.new_reply(request, request.model or served.name)
                 if prepared is None or prepared.engine is not backend.engine:
+                    trace.end_step("load")
                     try:
-                        prepared = await self.scheduler.run(partial(self._prepare, request, backend))
+                        prepared = await self.scheduler.run(partial(self._prepare, request, backend, trace))
                     except ContextOverflow as overflow:
                         return await self._answer_overflow(request, reply, overflow, responder)
-                await self._answer(_Accepted(request, prepared, reply, served.name, expanded.conversation), responder)
+                await self._answer(_Accepted(request, prepared, reply, trace, expanded.conversation), responder)
         finally:
             running.dec()
 
-    def _read(self, data: bytes, tally: _Tally) -> tuple[ExpandedRequest, PreparedRequest | None]:
+    def _read(self, trace: RequestTrace) -> tuple[ExpandedRequest, PreparedRequest | None]:
         """It prepares the request too if its model is in memory, which saves a second trip to a thread."""
-        body, notes = decode_body(data)
+        body, notes = decode_body(trace.body)
         name = body.get("model")
         served, backend = self.models.peek(name if isinstance(name, str) else None)
         if served:
-            tally.model_name = served.name
+            trace.model_name = served.name
         expanded = self.stored.read_request(body) if self.stored else ExpandedRequest(self.api.read_request(body))
+        trace.whole_body = expanded.whole_body
         request = expanded.request
         check_counts(request.generation)
         generation = self.settings.defaults.fill(request.generation)
-        sent_bytes = math.inf if self.stored else len(data)
+        sent_bytes = math.inf if self.stored else len(trace.body)
         generation = replace(generation, notes=[*generation.notes, *notes], sent_bytes=sent_bytes)
         request = replace(request, generation=generation)
         expanded = replace(expanded, request=request)
+        trace.end_step("read")
         with suppress(ContextOverflow):  # It is found at once, and answered when there is a reply to put it in.
-            return expanded, self._prepare(request, backend) if backend else None
+            return expanded, self._prepare(request, backend, trace) if backend else None
         return expanded, None
 
-    def _prepare(self, request: ApiRequest, backend: Backend) -> PreparedRequest:
+    def _prepare(self, request: ApiRequest, backend: Backend, trace: RequestTrace) -> PreparedRequest:
         checkpoint()
-        return prepare(request.generation, backend.model, backend.engine, constrain_auto=self.settings.constrain_auto)
+        constrain_auto = self.settings.constrain_auto
+        trace.prepared = prepare(request.generation, backend.model, backend.engine, constrain_auto=constrain_auto)
+        trace.end_step("prompt")
+        return trace.prepared
 
     @abstractmethod
     async def _answer(self, accepted: _Accepted, responder: Responder) -> None: ...
@@ -183,31 +184,36 @@ class GenerateHandler(RequestHandler):
         """One generation for each sink, side by side. When one fails, the others are ended."""
         prepared = accepted.prepared
         if len(sinks) == 1:
-            return [await self._generate(prepared, sinks[0], accepted.model_name)]
+            return [await self._generate(accepted, 0, prepared, sinks[0])]
         async with asyncio.TaskGroup() as group:
             tasks = [
-                group.create_task(self._generate(prepared.for_choice(choice), sink, accepted.model_name))
+                group.create_task(self._generate(accepted, choice, prepared.for_choice(choice), sink))
                 for choice, sink in enumerate(sinks)
             ]
         return [task.result() for task in tasks]
 
-    async def _generate(self, prepared: PreparedRequest, sink: PartSink, model_name: str) -> GenerationResult:
+    async def _generate(
+        self, accepted: _Accepted, choice: int, prepared: PreparedRequest, sink: PartSink
+    ) -> GenerationResult:
         settings = self.settings
+        trace = accepted.trace
         loop = GenerationLoop(prepared, sink, whole_calls=settings.whole_calls, max_resamples=settings.max_resamples)
+        traced = trace.choices[choice] = ChoiceTrace(loop)
         try:
-            result = await loop.run()
+            result = traced.final = accepted.reply.as_delivered(await loop.run())
         except BaseException as error:
-            so_far = loop.result()
+            so_far = traced.final = loop.result()
             if prepared.generation.images and type(error) is EngineRefusal and not so_far.parts:
-                return await self._generate(await self._without_images(prepared, error), sink, model_name)
-            self.metrics.count_choice(model_name, so_far)
+                trace.prepared = await self._without_images(prepared, error)
+                return await self._generate(accepted, choice, trace.prepared, sink)
+            self.metrics.count_choice(trace.model_name, so_far)
             if not isinstance(error, Exception):  # It was cancelled.
                 raise
             failure = as_failure(error)
             failure.problems = so_far.problems
             failure.raw = so_far.raw
             raise failure from None
-        self.metrics.count_choice(model_name, result)
+        self.metrics.count_choice(trace.model_name, result)
         return result
 
     async def _without_images(self, prepared: PreparedRequest, refusal: EngineRefusal) -> PreparedRequest:

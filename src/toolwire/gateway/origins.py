@@ -7,6 +7,7 @@ from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
 from toolwire.gateway.failures import Failure, FailureCode
+from toolwire.gateway.tracing.channel import ID_HEADERS
 
 
 def allowing_origins(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
@@ -14,7 +15,8 @@ def allowing_origins(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
     if not origins:
         return app
     methods = ("GET", "POST", "DELETE")
-    return CORSMiddleware(app, origins, allow_methods=methods, allow_headers=("*",), expose_headers=("retry-after",))
+    exposed = ("retry-after", *ID_HEADERS)
+    return CORSMiddleware(app, origins, allow_methods=methods, allow_headers=("*",), expose_headers=exposed)
 
 
 def check_origin(headers: Headers, origins: Sequence[str]) -> None:

@@ -5,10 +5,11 @@ from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from typing import Any
 
 from starlette.requests import ClientDisconnect
-from starlette.types import Receive, Send
+from starlette.types import Receive
 
 from toolwire.gateway.apis.writing import Reply, encode_json
 from toolwire.gateway.failures import Failure
+from toolwire.gateway.tracing.channel import ClientChannel
 from toolwire.json_text import Json
 
 HEADER_WAIT = 1.0  # Seconds for which a stream's headers wait for the engine, so that a refusal can be a status.
@@ -24,9 +25,10 @@ _STREAM_HEADERS = [
 class Responder:
     """A write blocks while the client is behind. `Connection` drops one that stays so, which ends the write."""
 
-    def __init__(self, receive: Receive, send: Send, error_body: Callable[[Failure], Json]) -> None:
+    def __init__(self, receive: Receive, channel: ClientChannel, error_body: Callable[[Failure], Json]) -> None:
         self._receive = receive
-        self._send = send
+        self._start = channel.send
+        self._send = channel.send_body
         self._error_body = error_body
         self._streamed: Reply | None = None
         self._first_frames = b""
@@ -37,7 +39,7 @@ class Responder:
         data = encode_json(body)
         headers = [(b"content-type", b"application/json"), (b"content-length", b"%d" % len(data))]
         headers += more_headers
-        await self._send({"type": "http.response.start", "status": status, "headers": headers})
+        await self._start({"type": "http.response.start", "status": status, "headers": headers})
         await self._send({"type": "http.response.body", "body": data})
 
     def begin_stream(self, reply: Reply, first_frames: bytes) -> None:
@@ -95,7 +97,7 @@ class Responder:
 
     async def _send_headers(self, frames: bytes) -> None:
         self._headers_sent = True
-        await self._send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
+        await self._start({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
         await self._send({"type": "http.response.body", "body": self._first_frames + frames, "more_body": True})
 
 

@@ -1,6 +1,8 @@
 """Running the gateway: in this process, or in several that share the port, their metrics and a store."""
 
 import gc
+import ipaddress
+import logging
 import multiprocessing
 import os
 import signal
@@ -24,27 +26,18 @@ from toolwire.errors import InputError, ToolwireError
 from toolwire.gateway.app import Gateway
 from toolwire.gateway.connection import Connection
 from toolwire.gateway.failures import log
+from toolwire.gateway.inspector.workers import check_folder
 from toolwire.gateway.metrics import SHARED_FOLDER
 from toolwire.gateway.settings import Settings
 from toolwire.gateway.store.opening import check_store
+from toolwire.gateway.tracing.writer import flush_log, logging_config
 
 SHUTDOWN_WAIT = 25  # Seconds that running requests get to finish. Kubernetes kills a pod after 30.
 _SETTINGS = "TOOLWIRE_WORKER_SETTINGS"  # The variable in which workers get the settings.
 _REFUSAL = "refusal.txt"  # In the shared folder: why a worker can never become ready.
 _STORE = "responses.sqlite"  # In the shared folder.
 
-_LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(message)s"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
-    "loggers": {
-        "toolwire": {"handlers": ["stderr"], "level": "INFO", "propagate": False},
-        "uvicorn": {"handlers": ["stderr"], "level": "WARNING", "propagate": False},
-    },
-}
 _UVICORN_OPTIONS: dict[str, Any] = {
-    "log_config": _LOGGING,
     "access_log": False,
     "server_header": False,
     "proxy_headers": False,
@@ -55,7 +48,8 @@ _UVICORN_OPTIONS: dict[str, Any] = {
 
 
 def uvicorn_options(settings: Settings) -> dict[str, Any]:
-    return {**_UVICORN_OPTIONS, "http": partial(Connection, timeout=settings.engine.timeout)}
+    log_config = logging_config(as_json=settings.request_log == "json")
+    return {**_UVICORN_OPTIONS, "log_config": log_config, "http": partial(Connection, timeout=settings.engine.timeout)}
 
 
 def serve(settings: Settings) -> None:
@@ -66,10 +60,11 @@ def serve(settings: Settings) -> None:
         raise InputError("--model NAME=SOURCE needs --upstream URL. Only one model runs here: name it as MODEL.")
     check_store(settings.store)
     with _listen(settings.host, settings.port) as listener:
-        if settings.workers == 1:
-            _run_here(settings, listener)
-        else:
-            _run_workers(settings, listener)
+        run = _run_here if settings.workers == 1 else _run_workers
+        try:
+            run(settings, listener)
+        finally:
+            flush_log()  # Before the caller prints an error.
 
 
 def _listen(host: str, port: int) -> socket.socket:
@@ -88,9 +83,9 @@ def _run_here(settings: Settings, listener: socket.socket) -> None:
         refusals.append(error)
         server.should_exit = True
 
-    _tune_interpreter()
+    _set_up_process(settings)
     server = uvicorn.Server(uvicorn.Config(Gateway(settings, refuse).app, **uvicorn_options(settings)))
-    _announce(listener)
+    _announce(listener, settings)
     with _clean_exit():
         server.run([listener])
     if refusals:
@@ -101,10 +96,13 @@ def _run_workers(settings: Settings, listener: socket.socket) -> None:
     with tempfile.TemporaryDirectory(prefix="toolwire-") as folder:
         os.environ[SHARED_FOLDER] = folder
         settings = replace(settings, store=replace(settings.store, path=str(Path(folder, _STORE))))
+        if settings.inspect:
+            check_folder(folder)
+            settings = replace(settings, inspect=replace(settings.inspect, folder=folder))
         os.environ[_SETTINGS] = msgspec.json.encode(settings).decode()
         options = uvicorn_options(settings)
         config = uvicorn.Config(f"{__name__}:worker_app", factory=True, workers=settings.workers, **options)
-        _announce(listener)
+        _announce(listener, settings)
         Multiprocess(config, sockets=[listener]).run()
         if (refusal := Path(folder, _REFUSAL)).exists():
             raise ToolwireError(refusal.read_text(encoding="utf-8"))
@@ -118,11 +116,14 @@ def worker_app() -> ASGIApp:
         if (supervisor := multiprocessing.parent_process()) and supervisor.pid:
             os.kill(supervisor.pid, signal.SIGTERM)
 
-    _tune_interpreter()
-    return Gateway(msgspec.json.decode(os.environ[_SETTINGS], type=Settings), refuse).app
+    settings = msgspec.json.decode(os.environ[_SETTINGS], type=Settings)
+    _set_up_process(settings)
+    return Gateway(settings, refuse).app
 
 
-def _tune_interpreter() -> None:
+def _set_up_process(settings: Settings) -> None:
+    if settings.request_log == "json":
+        logging.captureWarnings(True)  # So that every line is JSON.
     gc.freeze()  # What was imported stays for good, and need not be looked at again.
     # A request makes hundreds of objects and hardly a cycle, so the default would collect on nearly every one.
     gc.set_threshold(10_000)
@@ -130,9 +131,14 @@ def _tune_interpreter() -> None:
     sys.setswitchinterval(0.0005)
 
 
-def _announce(listener: socket.socket) -> None:
+def _announce(listener: socket.socket, settings: Settings) -> None:
     host, port = listener.getsockname()[:2]
-    log.info("Listening on http://%s:%d", f"[{host}]" if ":" in host else host, port)
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    log.info("Listening on %s", url)
+    if settings.inspect:
+        log.info("The inspector is at %s/inspect", url)
+        if not settings.api_key and not ipaddress.ip_address(host).is_loopback:
+            log.warning("Anyone who can reach this port can read the conversations there. Set --api-key.")
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """What the operator chooses."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from toolwire.engines.options import EngineOptions
 from toolwire.gateway.store.base import StoreOptions
@@ -9,6 +10,12 @@ from toolwire.generation.loop import MAX_RESAMPLES
 
 MAX_LOADED_MODELS = 8
 CACHE_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True)
+class InspectOptions:
+    max_bytes: int = 128 * 2**20  # In each worker.
+    folder: str | None = None  # Where several workers find each other.
 
 
 @dataclass(frozen=True)
@@ -29,6 +36,8 @@ class Settings:
     defaults: RequestDefaults = field(default_factory=RequestDefaults)
     store: StoreOptions = field(default_factory=StoreOptions)
     allowed_origins: tuple[str, ...] = ()  # As browsers spell them, or "*".
+    request_log: Literal["text", "json", "off"] = "text"
+    inspect: InspectOptions | None = None
 
     @property
     def engines(self) -> tuple[EngineOptions, ...]:

@@ -21,7 +21,9 @@ or no resample brings it, the gate from `delivery` hands it back, and the turn e
     media                      which images reach the model
     size, prompt, prepare      from a request to what the engine is asked
     recipients                 messages to a recipient that is no tool, and requests with no tools
+    reading                    how the request's output is parsed, now or afterwards
     attempt, resample          one run of the engine and its parser, and what the next one is asked
+    transcript                 the attempts' text and times, with each problem at its place
     sink, accumulator          from events to parts
     loop                       one turn, from its first token to its result
 

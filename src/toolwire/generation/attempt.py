@@ -1,26 +1,23 @@
 """One parser and the text that it is fed. A turn has one attempt, and one more for each call that is resampled."""
 
+import time
 from collections.abc import Sequence
-from functools import partial
 
-from toolwire.delivery.gate import HOLD
 from toolwire.delivery.handback import CUT
 from toolwire.engines.base import Generation, Outcome
 from toolwire.generation import recipients
-from toolwire.generation.prepare import PreparedRequest
+from toolwire.generation.reading import OutputReader
+from toolwire.generation.request import GenerationRequest
 from toolwire.messages.choice import Mode
-from toolwire.parsing.embedded import EmbeddedParser
 from toolwire.parsing.events import CallEnd, CallStart, Event, FailedCall, Problem
-from toolwire.parsing.restoring import RestoringParser
 
 
 class Attempt:
     """`kept` is the text of the turn up to the call that is resampled. The client has had its events already."""
 
     def __init__(
-        self, prepared: PreparedRequest, generation: Generation, prefill: str, *, whole_calls: bool, kept: str | None
+        self, request: GenerationRequest, reader: OutputReader, generation: Generation, prefill: str, kept: str | None
     ) -> None:
-        request = prepared.request
         self.generation = generation
         self.prefill = prefill
         self.outcomes = [Outcome()]  # One more for each time that we close the model's reasoning.
@@ -30,26 +27,18 @@ class Attempt:
         self.failure: FailedCall | None = None  # The first call that could not be read. The attempt ends there.
         self.is_over = False  # For that reason or another, though the parser would go on.
         self.problems: list[Problem] = []  # The failure's own.
+        self.is_cut = True  # Until it is finished, and after that if the token limit cut it.
+        self.problems_before = 0  # How many the turn had when it began.
+        self.began = time.monotonic()
+        self.first_text_at: float | None = None
+        self.ended: float | None = None
 
-        self._format = prepared.model.format
-        self._may_call = bool(request.tools) and request.tool_choice.mode is not Mode.NONE
-        self._parallel = request.tool_choice.parallel
+        self._format = reader.format
+        self._may_call = reader.rules.may_call
+        self._parallel = reader.rules.parallel_calls
         # A client that demands a call takes it for its data, and must be told of the limit.
         self._fails_cut_call = request.hand_back_cut and self._may_call and request.tool_choice.mode is Mode.AUTO
-        make_parser = partial(RestoringParser, defused=prepared.defused) if prepared.defused else EmbeddedParser
-        self.parser: EmbeddedParser = make_parser(
-            self._format if request.tools else recipients.without_calls(self._format),
-            request.tools,
-            prompt=prepared.prompt,
-            parallel_calls=self._parallel,
-            whole_calls=whole_calls,
-            hold=HOLD,
-            repair=request.repair and self._may_call,
-            answers_in_json=request.response_schema is not None,
-            reasons_again=request.thinking_budget is not None,
-            looks_past_calls=True,
-            failed_calls=self._may_call,
-        )
+        self.parser = reader.new_parser()
         self.complete_calls = 0  # Those that the parser has read, from the start of the turn.
         self._calls_to_skip: int | None = None  # In a resample, until its own call starts.
 
@@ -64,7 +53,6 @@ class Attempt:
     def go_on(self, generation: Generation) -> None:
         """With another run of the engine, whose text the same parser reads."""
         self.generation = generation
-        self.prefill = ""
         self.outcomes.append(Outcome())
 
     def replay(self, calls: int) -> None:
@@ -76,11 +64,11 @@ class Attempt:
         return self.kept + "".join(self.pieces)
 
     def finish(self) -> Sequence[Event]:
-        ran_out = self.outcome.finish == "length" and not self.parser.done
-        events = self.parser.finish("length" if ran_out else "stop")
-        if ran_out and self._fails_cut_call:
+        self.is_cut = self.outcome.finish == "length" and not self.parser.done
+        events = self.parser.finish("length" if self.is_cut else "stop")
+        if self.is_cut and self._fails_cut_call:
             events = _with_cut_call_failed(events)
-        return self.filter(events, cut=ran_out)
+        return self.filter(events, cut=self.is_cut)
 
     def filter(self, events: Sequence[Event], *, cut: bool = False) -> list[Event]:
         """The events that are new to the client, up to a failed call."""

@@ -1,6 +1,7 @@
 """The one path from an engine's text to a finished turn."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import aclosing, suppress
 from dataclasses import replace
@@ -15,11 +16,14 @@ from toolwire.generation.attempt import Attempt
 from toolwire.generation.budget import MAX_CLOSINGS, ends_in_reasoning, plan_closing
 from toolwire.generation.constraints import ConstraintChecker
 from toolwire.generation.prepare import ESTIMATED, PreparedRequest
+from toolwire.generation.reading import OutputReader, ReadingRules
 from toolwire.generation.resample import Spent, plan_resample
 from toolwire.generation.result import GenerationResult, Usage
 from toolwire.generation.rollout import read_rollout
 from toolwire.generation.sink import PartSink
 from toolwire.generation.stops import StopStrings
+from toolwire.generation.transcript import AttemptRecord, transcribe
+from toolwire.messages.choice import Mode
 from toolwire.messages.parts import Reasoning, ToolCall
 from toolwire.parsing.events import Event, FailedCall, FinishReason, Problem
 
@@ -45,7 +49,7 @@ class GenerationLoop:
         self._prepared = prepared
         self._sink = sink or PartSink()
         # A client that waits for the result sees no part of a call, so one of any length can be resampled.
-        self._whole_calls = whole_calls or not self._sink.streams
+        self.reader = _reader(prepared, whole_calls=whole_calls or not self._sink.streams)
         self._max_resamples = max_resamples if request.resample else 0
         self._on_raw = on_raw
         self._stops = _stop_strings(request.stop)
@@ -53,8 +57,7 @@ class GenerationLoop:
         self._gate = CallGate(request.tools, request.argument_rules)
         self._accumulator = Accumulator(self._sink)
 
-        first = Attempt(prepared, prepared.generation, prepared.prefill, whole_calls=self._whole_calls, kept=None)
-        self._attempts = [first]
+        self._attempts = [Attempt(request, self.reader, prepared.generation, prepared.prefill, kept=None)]
         self._problems: list[Problem] = []
         self._finish_reason: FinishReason = "stop"
         self._reasoning_tokens = 0
@@ -93,6 +96,14 @@ class GenerationLoop:
             raw="".join(pieces) if prepared.request.wants_raw else None,
         )
 
+    @property
+    def first_text_at(self) -> float | None:
+        return self._attempts[0].first_text_at
+
+    def transcript(self, problems: Sequence[Problem]) -> list[AttemptRecord]:
+        """As far as it has got. `problems` are those of its result."""
+        return transcribe(self._attempts, problems)
+
     async def _read_prompt_only(self) -> None:
         """It fills the engine's cache. No engine takes a limit of 0, so one token is made and dropped."""
         attempt = self._attempts[0]
@@ -117,8 +128,12 @@ class GenerationLoop:
 
     async def _run_engine(self, attempt: Attempt) -> bool:
         """Whether it was cut because the model has spent its thinking budget."""
-        async with aclosing(self._prepared.engine.generate(attempt.generation, attempt.outcome)) as stream:
-            return await self._read(attempt, stream)
+        attempt.ended = None
+        try:
+            async with aclosing(self._prepared.engine.generate(attempt.generation, attempt.outcome)) as stream:
+                return await self._read(attempt, stream)
+        finally:
+            attempt.ended = time.monotonic()
 
     async def _read(self, attempt: Attempt, stream: AsyncIterator[str]) -> bool:
         """The body runs once a token, so all that it uses is looked up beforehand."""
@@ -131,14 +146,14 @@ class GenerationLoop:
         record = self._gate.record
         keep_raw = self._show_raw if self._on_raw else attempt.pieces.append
         has_filters = stops is not None or self._checker is not None or attempt.is_resample
-        # The prefill waits for the engine's first text, so that nothing is sent before the engine has agreed.
-        prefill = attempt.prefill
+        is_first = attempt.first_text_at is None
         ended = False
         is_over_budget = False
         async for text in stream:
-            if prefill:
-                text = prefill + text
-                prefill = ""
+            if is_first:
+                is_first = False
+                attempt.first_text_at = time.monotonic()
+                text = attempt.prefill + text  # Only now, so that nothing is sent before the engine has agreed.
             keep_raw(text)
             if events := parser.feed(text):
                 if type(events[0]) is Reasoning and not attempt.is_resample:
@@ -231,7 +246,8 @@ class GenerationLoop:
         calls = failed.complete_calls
         spent = Spent(len(self._attempts), self._completion_tokens())
         plan = await asyncio.to_thread(plan_resample, prepared, failed.text(), failure, calls, spent)
-        attempt = Attempt(prepared, plan.generation, plan.prefill, whole_calls=self._whole_calls, kept=plan.kept)
+        attempt = Attempt(prepared.request, self.reader, plan.generation, plan.prefill, kept=plan.kept)
+        attempt.problems_before = len(self._problems)
         attempt.replay(calls)
         self._attempts.append(attempt)
         return attempt
@@ -319,7 +335,22 @@ class GenerationLoop:
             completion=completion,
             reasoning=min(self._reasoning_tokens, completion),
             prompt_is_estimate=self._prompt_is_estimate,
+            cached_is_known=first.cached_tokens is not None,
         )
+
+
+def _reader(prepared: PreparedRequest, *, whole_calls: bool) -> OutputReader:
+    request = prepared.request
+    rules = ReadingRules(
+        may_call=bool(request.tools) and request.tool_choice.mode is not Mode.NONE,
+        parallel_calls=request.tool_choice.parallel,
+        whole_calls=whole_calls,
+        repair=request.repair,
+        answers_in_json=request.response_schema is not None,
+        reasons_again=request.thinking_budget is not None,
+        defused=prepared.defused,
+    )
+    return OutputReader(prepared.model.format, request.tools, prepared.prompt.text, rules)
 
 
 def _stop_strings(given: Sequence[str]) -> StopStrings | None:

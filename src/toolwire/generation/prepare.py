@@ -27,8 +27,9 @@ class PreparedRequest:
     request: GenerationRequest
     model: Model
     engine: Engine
-    prompt: str  # As the template gave it.
-    prompt_ids: TokenIds | None  # Of that text, without the prefill.
+    prompt: Prompt  # As the template gave it, without the prefill.
+    hides_tools: bool
+    image_input: ImageInput
     defused: frozenset[str]  # As in `Prompt`. Empty if the engine is sure to get ids.
     prefill: str  # The start of the model's output, written for it. The engine's prompt ends with it.
     generation: Generation
@@ -64,8 +65,8 @@ class PreparedRequest:
         limit = self.request.max_tokens
         return replace(
             self.generation,
-            prompt=self.prompt + written,
-            prompt_ids=followed_by(self.prompt_ids, written, self.model),
+            prompt=self.prompt.text + written,
+            prompt_ids=followed_by(self.prompt.ids, written, self.model),
             max_tokens=None if limit is None else limit - spent_tokens,
             kept=written,
         )
@@ -100,9 +101,8 @@ def prepare(
     constraints = read_constraints(request, notes)
     # With no grammar, hiding the tools is the one way to keep the model from calling them.
     hide_tools = request.tool_choice.mode is Mode.NONE and not takes_grammar(engine, request.token_wishes)
-    prompt = render_prompt(
-        request, model, hide_tools=hide_tools, image_input=image_input or engine.image_input, with_ids=True
-    )
+    image_input = image_input or engine.image_input
+    prompt = render_prompt(request, model, hide_tools=hide_tools, image_input=image_input, with_ids=True)
     notes += prompt.notes
 
     grammar = _grammar(request, model, engine, prompt.text, notes) if constraints or constrain_auto else None
@@ -127,8 +127,9 @@ def prepare(
         request=request,
         model=model,
         engine=engine,
-        prompt=prompt.text,
-        prompt_ids=ids,
+        prompt=prompt,
+        hides_tools=hide_tools,
+        image_input=image_input,
         defused=frozenset() if goes_as_ids else prompt.defused,
         prefill=prefill,
         generation=generation,

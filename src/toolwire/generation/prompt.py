@@ -35,9 +35,10 @@ def render_prompt(
     capabilities = model.capabilities(with_tools=tools is not None)
     notes: list[Note] = []
     messages = with_fitting_media(request.messages, capabilities, image_input, notes)
+    conversation = _conversation(replace(request, messages=messages), capabilities)
     try:
         prompt = model.prompt(
-            _conversation(replace(request, messages=messages), capabilities),
+            conversation,
             tools,
             thinking=request.thinking,
             effort=request.effort,
@@ -51,6 +52,7 @@ def render_prompt(
         no_images = ImageInput(lack="the chat template cannot show the images of this conversation")
         return render_prompt(request, model, hide_tools=hide_tools, image_input=no_images, with_ids=with_ids)
     prompt.notes = [*dict.fromkeys(notes), *prompt.notes]
+    prompt.roles = [message.role for message in conversation]
     return prompt
 
 

@@ -20,6 +20,7 @@ class Usage:
     completion: int = 0
     reasoning: int = 0
     prompt_is_estimate: bool = False
+    cached_is_known: bool = False  # The engine has told it.
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -1,6 +1,7 @@
 """A parse that also says what each stretch of the text was taken for."""
 
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,7 +9,7 @@ from toolwire.format.registry import FormatLike
 from toolwire.messages.tools import Tools
 from toolwire.parsing.emitter import Span, SpanKind
 from toolwire.parsing.events import Turn
-from toolwire.parsing.parser import Parser
+from toolwire.parsing.restoring import RestoringParser
 from toolwire.parsing.scan.source import Finish
 
 _KINDS = list(SpanKind)  # Markup is the first, so it is what a blank canvas holds.
@@ -22,7 +23,7 @@ class Explanation:
     stopped_at: int | None  # Where the parser was done, unless the text ran out first.
 
 
-class _Explainer(Parser):
+class _Explainer(RestoringParser):
     def explain(self, text: str, finish: Finish) -> Explanation:
         painted: list[Span] = []
         self._emitter.spans = painted
@@ -40,6 +41,13 @@ def _flatten(painted: list[Span], size: int) -> list[Span]:
 
 
 def explain(
-    text: str, format: FormatLike, tools: Tools = None, *, finish: Finish = "stop", **options: Any
+    text: str,
+    format: FormatLike,
+    tools: Tools = None,
+    *,
+    finish: Finish = "stop",
+    defused: Collection[str] = (),
+    **options: Any,
 ) -> Explanation:
-    return _Explainer(format, tools, **options).explain(text, finish)
+    """`options` are those of `EmbeddedParser`."""
+    return _Explainer(format, tools, defused=defused, **options).explain(text, finish)

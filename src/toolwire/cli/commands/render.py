@@ -3,7 +3,7 @@
 import sys
 from argparse import Namespace
 
-from toolwire.cli.inputs import read_request_file
+from toolwire.cli.inputs import is_saved_request, read_request_file
 from toolwire.cli.model_flags import load_model
 from toolwire.cli.terminal import note, printable
 from toolwire.errors import InputError
@@ -17,11 +17,18 @@ from toolwire.messages.tools import read_tools
 
 
 def run(flags: Namespace) -> None:
-    request = _read(read_request_file(flags.request))
-    prompt = render_prompt(request, load_model(flags))
+    body = read_request_file(flags.request)
+    if is_saved_request(body):
+        from toolwire.cli.saved_requests import render_saved
+
+        prompt = render_saved(body, flags)
+    else:
+        request = _read(body)
+        prompt = render_prompt(request, load_model(flags))
+        prompt.notes = [*request.notes, *prompt.notes]
     # A pipe gets the prompt exactly.
     sys.stdout.write(f"{printable(prompt.text)}\n" if sys.stdout.isatty() else prompt.text)
-    for remark in (*request.notes, *prompt.notes):
+    for remark in prompt.notes:
         note(f"note: {remark}")
 
 

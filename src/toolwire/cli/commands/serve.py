@@ -9,7 +9,7 @@ from toolwire.cli.serve_flags import SAMPLING
 from toolwire.engines.base import TokenWishes
 from toolwire.errors import InputError
 from toolwire.gateway.server import serve
-from toolwire.gateway.settings import Settings
+from toolwire.gateway.settings import InspectOptions, Settings
 from toolwire.gateway.store.base import StoreOptions
 from toolwire.generation.defaults import RequestDefaults
 
@@ -33,6 +33,8 @@ def run(flags: Namespace) -> None:
         defaults=_defaults(flags),
         store=_store(flags),
         allowed_origins=tuple(flags.allow_origin),
+        request_log=flags.request_log,
+        inspect=_inspect(flags),
     )
     serve(settings)
 
@@ -47,6 +49,14 @@ def _defaults(flags: Namespace) -> RequestDefaults:
         template_options=flags.chat_template_kwargs,
         token_wishes=TokenWishes(ids=flags.token_ids, logprobs=flags.token_ids),
     )
+
+
+def _inspect(flags: Namespace) -> InspectOptions | None:
+    if flags.inspect_size is None:
+        return InspectOptions() if flags.inspect else None
+    if not flags.inspect:
+        raise InputError("--inspect-size needs --inspect.")
+    return InspectOptions(flags.inspect_size * 2**20)
 
 
 def _store(flags: Namespace) -> StoreOptions:

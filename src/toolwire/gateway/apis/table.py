@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from toolwire.gateway.apis.chat import reply as chat_reply
 from toolwire.gateway.apis.chat import request as chat_request
@@ -30,3 +30,4 @@ class Api(Generic[R]):
 CHAT = Api("chat", chat_request.read_request, chat_reply.ChatReply, openai_reply.error_body)
 RESPONSES = Api("responses", responses_request.read_request, responses_reply.ResponsesReply, openai_reply.error_body)
 MESSAGES = Api("messages", messages_request.read_request, messages_reply.MessagesReply, messages_reply.error_body)
+APIS: dict[str, Api[Any]] = {CHAT.name: CHAT, RESPONSES.name: RESPONSES, MESSAGES.name: MESSAGES}

@@ -4,14 +4,18 @@ import json
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any
 
 import msgspec
 
+from toolwire.delivery.problems import delivery_problem
 from toolwire.gateway.failures import Failure
-from toolwire.generation.result import GenerationResult
+from toolwire.generation.result import GenerationResult, TurnPart
 from toolwire.generation.sink import PartSink
 from toolwire.json_text import Json
 from toolwire.messages.message import Note
+from toolwire.messages.parts import ToolCall
 from toolwire.parsing.events import Problem
 
 SendFrames = Callable[[bytes], Awaitable[None]]
@@ -70,9 +74,24 @@ class Reply(ABC):
     @abstractmethod
     def fail(self, failure: Failure) -> bytes: ...
 
+    def as_delivered(self, result: GenerationResult) -> GenerationResult:
+        """With each call that the API has no shape for handed back. `whole` and `end` take results that are so."""
+        return result
+
     def fails_in_stream(self, failure: Failure) -> bool:
         """Whether clients need this failure as an event even though a status could still be sent."""
         return False
+
+
+def with_parts_handed_back(result: GenerationResult, parts: Sequence[TurnPart]) -> GenerationResult:
+    """`parts` are the result's own, but for the stand-ins among them."""
+    refused = [
+        old for old, new in zip(result.parts, parts, strict=True) if isinstance(old, ToolCall) and old is not new
+    ]
+    if not refused:
+        return result
+    problems = [*result.problems, *(delivery_problem("handed_back_call", call.arguments) for call in refused)]
+    return replace(result, parts=parts, problems=problems, handed_back=result.handed_back + len(refused))
 
 
 def extension(problems: Sequence[Problem] = (), raw: str | None = None, notes: Sequence[Note] = ()) -> Json:
@@ -86,9 +105,8 @@ def extension(problems: Sequence[Problem] = (), raw: str | None = None, notes: S
     return {"toolwire": fields}
 
 
-def extension_for(result: GenerationResult, problems: Sequence[Problem] | None = None) -> Json:
-    """`problems` stand in place of the result's own."""
-    told = extension(result.problems if problems is None else problems, result.raw, result.notes)
+def extension_for(result: GenerationResult) -> Json:
+    told = extension(result.problems, result.raw, result.notes)
     rollout = result.rollout
     logprobs = None if rollout.scored is None else [token.logprob for token in rollout.scored]
     tokens = {"prompt_token_ids": rollout.prompt_ids, "token_ids": rollout.ids, "logprobs": logprobs}
@@ -102,7 +120,11 @@ def encode_json(value: object) -> bytes:
         return _encode(value)
     except UnicodeEncodeError:
         # A model can spell a lone surrogate, which has no UTF-8 form but has a JSON escape.
-        return json.dumps(value, default=lambda raw: json.loads(bytes(raw))).encode()
+        return json.dumps(value, default=_as_builtins).encode()
+
+
+def _as_builtins(value: Any) -> object:
+    return json.loads(bytes(value)) if isinstance(value, msgspec.Raw) else msgspec.structs.asdict(value)
 
 
 def event_frame(data: Json) -> bytes:

@@ -9,7 +9,7 @@ from sys import getsizeof
 from typing import NamedTuple
 
 from toolwire.messages.images import Image
-from toolwire.messages.message import Note
+from toolwire.messages.message import Note, Role
 from toolwire.model.prompt.defusing import defuse, defused_stretches
 from toolwire.model.prompt.guard import Guard
 from toolwire.model.sharing import shared_characters, shared_items
@@ -59,6 +59,7 @@ class Prompt:
         self.image_placeholder = image_placeholder
         self.notes = list(notes)
         self.ids: TokenIds | None = None  # Whoever has the tokenizer fills them in.
+        self.roles: Sequence[Role] = ()  # Of the messages that its segments name, likewise.
         self._guard = guard
         rendered = traced.without_breaks(rendered)
         self._runs = traced.runs_of(rendered)
@@ -79,6 +80,11 @@ class Prompt:
     @property
     def segments(self) -> list[Segment]:
         return segments_of(self.traced)
+
+    @property
+    def control_tokens(self) -> list[tuple[int, int]]:
+        """The start and the end of each in `exact_text`. Those that start at one of the `quotes` are only text."""
+        return list(self._guard.in_untrusted.find(self.exact_text))
 
     @property
     def origins(self) -> set[Origin]:

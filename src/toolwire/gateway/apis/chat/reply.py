@@ -7,7 +7,16 @@ from toolwire.delivery.handback import MALFORMED, stand_in
 from toolwire.gateway.apis.chat.request import ChatRequest
 from toolwire.gateway.apis.openai.custom import ONLY_INPUT, custom_input
 from toolwire.gateway.apis.openai.reply import cut_mark, error_body
-from toolwire.gateway.apis.writing import FrameSink, Reply, SendFrames, around_text, encode_json, extension_for, new_id
+from toolwire.gateway.apis.writing import (
+    FrameSink,
+    Reply,
+    SendFrames,
+    around_text,
+    encode_json,
+    extension_for,
+    new_id,
+    with_parts_handed_back,
+)
 from toolwire.gateway.failures import Failure
 from toolwire.generation.result import GenerationResult, TurnPart
 from toolwire.json_text import Json
@@ -46,6 +55,10 @@ class ChatReply(Reply):
     def fail(self, failure: Failure) -> bytes:
         return _frame(error_body(failure))
 
+    def as_delivered(self, result: GenerationResult) -> GenerationResult:
+        parts = [_deliverable(part, self._request) if isinstance(part, ToolCall) else part for part in result.parts]
+        return with_parts_handed_back(result, parts)
+
 
 class _ChoiceSink(FrameSink):
     def __init__(self, request: ChatRequest, identity: Json, choice: int, send: SendFrames) -> None:
@@ -75,7 +88,7 @@ class _ChoiceSink(FrameSink):
 
     def end_part(self, part: TurnPart, *, cut: bool) -> None:
         if isinstance(part, ToolCall) and part.name in self._request.custom_tools:
-            self._start_call(part)
+            self._start_call(_deliverable(part, self._request))
 
     def abandon_call(self, call: ToolCall) -> None:
         # Sent with the finish reason, so that a client which parses as it reads sees `length` first.
@@ -130,13 +143,18 @@ def _prompt_ids(result: GenerationResult, request: ChatRequest) -> Json:
     return {"prompt_token_ids": result.rollout.prompt_ids} if request.ids_as_engines_give else {}
 
 
+def _deliverable(call: ToolCall, request: ChatRequest) -> ToolCall:
+    if call.name not in request.custom_tools or custom_input(call.arguments) is not None:
+        return call
+    generation = request.generation
+    return stand_in(call.name, generation.tools, generation.argument_rules, f"{MALFORMED} {ONLY_INPUT}")
+
+
 def _call(call: ToolCall, request: ChatRequest) -> Json:
     """The id is ours. A model's own may repeat from turn to turn, and hold characters that clients refuse."""
     if call.name in request.custom_tools:
-        if (text := custom_input(call.arguments)) is not None:
-            return {"id": new_id("call_"), "type": "custom", "custom": {"name": call.name, "input": text}}
-        generation = request.generation
-        call = stand_in(call.name, generation.tools, generation.argument_rules, f"{MALFORMED} {ONLY_INPUT}")
+        custom = {"name": call.name, "input": custom_input(call.arguments)}
+        return {"id": new_id("call_"), "type": "custom", "custom": custom}
     return {"id": new_id("call_"), "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
 
 

@@ -4,7 +4,6 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from toolwire.delivery.problems import delivery_problem
 from toolwire.gateway.apis.openai.reply import cut_mark, error_fields
 from toolwire.gateway.apis.responses.calls import deliverable
 from toolwire.gateway.apis.responses.echo import echo
@@ -19,6 +18,7 @@ from toolwire.gateway.apis.writing import (
     extension,
     extension_for,
     new_id,
+    with_parts_handed_back,
 )
 from toolwire.gateway.failures import Failure, FailureCode
 from toolwire.generation.result import GenerationResult, TurnPart, Usage
@@ -50,7 +50,7 @@ class ResponsesReply(Reply):
 
     def whole(self, results: Sequence[GenerationResult]) -> Json:
         (result,) = results
-        parts = [deliverable(part, self._request) for part in result.parts]
+        parts = result.parts
         output = [
             item_for(part, self._request).finished(part, cut=result.last_part_is_cut and part is parts[-1])
             for part in parts
@@ -86,6 +86,9 @@ class ResponsesReply(Reply):
         # The `openai` SDK raises only at an event that has an `error` object of its own.
         return notice + self._log.frame("response.failed", response=response, error=error) + _DONE
 
+    def as_delivered(self, result: GenerationResult) -> GenerationResult:
+        return with_parts_handed_back(result, [deliverable(part, self._request) for part in result.parts])
+
     def fails_in_stream(self, failure: Failure) -> bool:
         return _is_overflow(failure)  # Codex compacts its history only on `response.failed`.
 
@@ -94,9 +97,7 @@ class ResponsesReply(Reply):
         return {**self._identity, **self._echo, "status": status, **defaults, **fields}
 
     def _finished(self, result: GenerationResult, output: list[Json]) -> Json:
-        refused = [part for part in result.parts if deliverable(part, self._request) is not part]
-        problems = [*result.problems, *(delivery_problem("handed_back_call", text_of(call)) for call in refused)]
-        fields = {"output": output, "usage": _usage(result.usage), **extension_for(result, problems)}
+        fields = {"output": output, "usage": _usage(result.usage), **extension_for(result)}
         if result.finish_reason == "length":
             return self._response(Progress.INCOMPLETE, incomplete_details={"reason": "max_output_tokens"}, **fields)
         return self._response(Progress.COMPLETED, completed_at=int(time.time()), **fields)

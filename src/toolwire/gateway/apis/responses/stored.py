@@ -27,6 +27,7 @@ _SEND_HISTORY = "Send the whole conversation in `input`."
 class ExpandedRequest:
     request: ApiRequest
     conversation: list[Json] | None = None  # Its whole input, if its response is to be stored.
+    whole_body: Json | None = None  # If it refers to stored items, the body that has them in their place.
 
 
 class StoredResponses:
@@ -40,15 +41,17 @@ class StoredResponses:
             return ExpandedRequest(read_request(body))
         items = [{"role": "user", "content": given}] if isinstance(given, str) else given or []
         history = self._history(body.get("previous_response_id"))
-        items = self._resolved(items, MAX_BYTES - sum(map(len, history)))
-        conversation = [*map(_unpacked, history), *items]
+        resolved = self._resolved(items, MAX_BYTES - sum(map(len, history)))
+        conversation = [*map(_unpacked, history), *resolved]
+        whole_body = body | {"input": conversation} if conversation else body
         try:
-            request = read_request(body | {"input": conversation} if conversation else body)
+            request = read_request(whole_body)
         except InputError as error:
             if not history or "input[" not in str(error):
                 raise
             raise InputError(f"{error} The request's own items are counted from {len(history)}.") from None
-        return ExpandedRequest(request, conversation if request.store else None)
+        refers = bool(history) or resolved != items
+        return ExpandedRequest(request, conversation if request.store else None, whole_body if refers else None)
 
     def save(self, conversation: list[Json], response: Json) -> None:
         """If that fails, the response is changed to say so. Most clients never ask for it again."""

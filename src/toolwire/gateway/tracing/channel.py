@@ -1,0 +1,36 @@
+"""The way back to one client."""
+
+from collections.abc import Awaitable
+from http import HTTPStatus
+
+from starlette.types import Message as AsgiMessage
+from starlette.types import Scope, Send
+
+from toolwire.gateway.tracing.trace import OK, RequestTrace
+
+ID_HEADERS = ("x-request-id", "request-id")  # OpenAI's SDKs read the first, and Anthropic's the second.
+_KEY = "toolwire.channel"
+
+
+class ClientChannel:
+    """`send` puts the request's id into the headers and notes the status. A token goes by the bare `send_body`."""
+
+    def __init__(self, scope: Scope, trace: RequestTrace, send: Send) -> None:
+        self.trace = trace
+        self.send_body = send
+        scope[_KEY] = self
+
+    @staticmethod
+    def of(scope: Scope) -> "ClientChannel":
+        channel: ClientChannel = scope[_KEY]
+        return channel
+
+    def send(self, message: AsgiMessage) -> Awaitable[None]:
+        if message["type"] != "http.response.start":
+            return self.send_body(message)
+        trace = self.trace
+        trace.status = message["status"]
+        if trace.outcome == OK and message["status"] >= HTTPStatus.BAD_REQUEST:  # The router's own refusal.
+            trace.outcome = HTTPStatus(message["status"]).name.lower()
+        ids = [(name.encode(), trace.id.encode()) for name in ID_HEADERS]
+        return self.send_body({**message, "headers": [*message["headers"], *ids]})
