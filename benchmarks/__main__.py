@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks import beside, compiling, conversations, costs, gateway, parsers, report, rollouts
+from benchmarks import beside, compiling, conversations, costs, gateway, inspecting, parsers, report, rollouts
 from benchmarks.pages import ROOT, fill
 from benchmarks.work import FORMATS
 
@@ -31,6 +31,7 @@ def measure(arguments):
         "conversations": lambda: conversations.measure(arguments.template),
         "rollouts": rollouts.measure,
         "gateway": gateway.measure,
+        "inspecting": inspecting.measure,
         "parsers": lambda: parsers.compare(FORMATS, parsers.PEERS),
         "growth": lambda: parsers.growth(FORMATS),
         "memory": lambda: parsers.memory(FORMATS),
@@ -51,6 +52,7 @@ def sections(results):
         "conversations": report.conversations(results["conversations"]),
         "rollouts": report.rollouts(results["rollouts"]),
         "grammars": report.grammars(results["compiling"]),
+        "inspecting": inspecting.report(results["inspecting"]),
         "table": report.table(results["parsers"]),
         "targets": report.targets(results),
     }

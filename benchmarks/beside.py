@@ -1,18 +1,10 @@
-"""This tree beside another git revision, in one run.
-
-A shared machine's speed changes from second to second, and from core to core. So the two sides do the same work at once
-on one core, where the scheduler alternates them every few milliseconds, and their CPU times are compared. A process is
-also a little faster or slower for its whole life, by where its memory lies. So each round starts new ones, and the
-rounds' spread gives the error.
-"""
+"""This tree beside another git revision, in one run. `pairs` has the method."""
 
 import asyncio
 import compileall
 import io
 import json
-import math
 import os
-import random
 import shutil
 import statistics
 import subprocess
@@ -21,16 +13,15 @@ import tarfile
 import tempfile
 import time
 from collections import defaultdict
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
-import aiohttp
 import uvloop
 
 from benchmarks import gateway, tasks
 from benchmarks.pages import ROOT
+from benchmarks.pairs import PAUSE, STREAMS, Ask, Pair, PairClient, duration_text, in_any_order, ratio_text, shared_core
 from benchmarks.parsers import COLUMNS, Worker
 from benchmarks.report import markdown
 from benchmarks.work import FORMATS, TOOLS, agent_tools, job_for, long_conversation, save_model
@@ -41,19 +32,9 @@ CELL = 0.1  # Seconds for which one cell of the parsers' table is sampled in a r
 # 1 MB would take most of the run, and the full benchmark shows whether a token costs the same there as at 16 KB.
 PARSER_COLUMNS = {name: column for name, column in COLUMNS.items() if name != "1 MB"}
 TEMPLATES = ("qwen3", "gemma4", "gptoss", "olmo3_instruct")
-STREAMS = 8  # For each side.
-PAUSE = 0.005  # Seconds between a stream's tokens.
-# By the number of rounds, the standard errors that a 95% interval reaches to each side. It falls little after these.
-STUDENTS_T = {2: 12.7, 3: 4.3, 4: 3.2, 5: 2.8, 6: 2.6, 7: 2.4, 8: 2.4}
 
 _FUNCTION = TOOLS[0]["function"]
 _MESSAGES = gateway.REQUEST["messages"]
-
-
-class Ask(NamedTuple):
-    path: str
-    body: dict
-    expected: bytes  # What a right reply holds.
 
 
 APIS = {
@@ -75,16 +56,6 @@ APIS = {
         b'"stop_reason":"tool_use"',
     ),
 }
-
-
-class Pair(NamedTuple):
-    """The same thing for this tree and for the other revision."""
-
-    ours: object
-    theirs: object
-
-    def map(self, function):
-        return Pair(function(self.ours), function(self.theirs))
 
 
 def measure(revision, rounds):
@@ -127,17 +98,6 @@ def _environment(source, seed):
     return os.environ | {"PYTHONPATH": str(source), "PYTHONHASHSEED": str(seed)}
 
 
-@contextmanager
-def _shared_core():
-    """Processes that are started inside stay on the last core."""
-    cores = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {max(cores)})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, cores)
-
-
 def _repeat(sample, seconds):
     """One sample or more, for about this long."""
     deadline = time.monotonic() + seconds
@@ -147,13 +107,8 @@ def _repeat(sample, seconds):
     return pairs
 
 
-def _in_any_order(sides):
-    """The side that is woken first has the core to itself for a moment."""
-    return random.sample(sides, k=2)
-
-
 def _ask_both(workers, **request):
-    for worker in _in_any_order(workers):
+    for worker in in_any_order(workers):
         worker.send(**request)
     return workers.map(Worker.receive)
 
@@ -168,7 +123,7 @@ def _medians(pairs):
 
 def _in_workers(envs, jobs):
     with ExitStack() as stack:
-        with _shared_core():
+        with shared_core():
             workers = envs.map(lambda env: Worker("toolwire", stack, env))
         for name, (job, whole) in jobs.items():
             yield name, _parser_cell(workers, job, whole)
@@ -195,10 +150,10 @@ def _task(workers, name, *arguments, seconds=CELL):
 def _in_gateways(envs, model):
     with ExitStack() as stack:
         upstream, _ = stack.enter_context(gateway.server("benchmarks.servers", "upstream", "{port}"))
-        with _shared_core():
+        with shared_core():
             gateways = envs.map(lambda env: stack.enter_context(gateway.serve(model, upstream, "vllm", env)))
         run = stack.enter_context(asyncio.Runner(loop_factory=uvloop.new_event_loop)).run
-        client = _Client(upstream, gateways)
+        client = PairClient(upstream, gateways)
         run(client.open())
         stack.callback(lambda: run(client.close()))
 
@@ -244,65 +199,17 @@ def _long_request():
     return {"model": "m", "messages": messages, "tools": tools}
 
 
-class _Client:
-    def __init__(self, upstream, gateways):
-        self._upstream = upstream
-        self._gateways = gateways
-
-    async def open(self):
-        self._session = aiohttp.ClientSession()
-
-    async def close(self):
-        await self._session.close()
-
-    async def script(self, pieces, pause):
-        await self._session.post(f"{self._upstream}/script", json={"pieces": pieces, "pause": pause})
-
-    async def post(self, server, ask, delay=0):
-        await asyncio.sleep(delay)
-        async with self._session.post(server.url + ask.path, json=ask.body) as response:
-            reply = await response.read()
-        if response.status != 200 or ask.expected not in reply:
-            raise SystemExit(f"A reply from {ask.path} lacks {ask.expected!r}: {reply[-400:]!r}")
-        return reply
-
-    async def cpu_for(self, ask, copies=1):
-        """Each side's CPU seconds for this many requests at once, whose tokens are spread evenly over one pause."""
-        servers = _in_any_order(self._gateways) * copies
-        before = self._gateways.map(gateway.cpu_seconds)
-        step = PAUSE / (2 * STREAMS)
-        await asyncio.gather(*(self.post(server, ask, step * number) for number, server in enumerate(servers)))
-        after = self._gateways.map(gateway.cpu_seconds)
-        return Pair(after.ours - before.ours, after.theirs - before.theirs)
-
-
 def report(results, revision):
     cells = {(format, column): results[f"{format}, {column}"] for format in FORMATS for column in PARSER_COLUMNS}
     parsing = [["Format", *PARSER_COLUMNS], ["---", *["--:"] * len(PARSER_COLUMNS)]]
     for format in FORMATS:
-        parsing.append([f"`{format}`", *(_ratio(cells[format, column]) for column in PARSER_COLUMNS)])
-    parsing.append(["All", *(_ratio(*(cells[format, column] for format in FORMATS)) for column in PARSER_COLUMNS)])
+        parsing.append([f"`{format}`", *(ratio_text(cells[format, column]) for column in PARSER_COLUMNS)])
+    parsing.append(["All", *(ratio_text(*(cells[format, column] for format in FORMATS)) for column in PARSER_COLUMNS)])
 
     others = [["What", "This tree", revision, "Ratio"], ["---", "--:", "--:", "--:"]]
-    others.append(["Parsing, all cells", "", "", _ratio(*cells.values())])
+    others.append(["Parsing, all cells", "", "", ratio_text(*cells.values())])
     for name, rounds in results.items():
         if name.partition(", ")[0] not in FORMATS:
-            others.append([name, _duration(rounds, "ours"), _duration(rounds, "theirs"), _ratio(rounds)])
+            others.append([name, duration_text(rounds, "ours"), duration_text(rounds, "theirs"), ratio_text(rounds)])
     legend = f"This tree's time over that of {revision}, so under 1 is faster. ± gives the 95% interval."
     return "\n\n".join([legend, markdown(parsing), markdown(others)])
-
-
-def _ratio(*measurements):
-    """The geometric mean of all their rounds, with the error that the rounds' spread gives."""
-    logs = [
-        statistics.fmean(math.log(each["ratio"]) for each in same_round)
-        for same_round in zip(*measurements, strict=True)
-    ]
-    ratio = math.exp(statistics.fmean(logs))
-    standard_error = statistics.stdev(logs) / math.sqrt(len(logs))
-    return f"{ratio:.3f} ± {ratio * standard_error * STUDENTS_T.get(len(logs), 2.3):.3f}"
-
-
-def _duration(rounds, side):
-    seconds = statistics.median(each[side] for each in rounds)
-    return f"{seconds * 1e6:.0f} µs" if seconds < 1e-3 else f"{seconds * 1e3:.1f} ms"
