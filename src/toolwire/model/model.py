@@ -37,10 +37,10 @@ from toolwire.model.training import samples
 from toolwire.model.training.encoded import EncodedPrompt
 from toolwire.model.training.encoder import ConversationEncoder
 from toolwire.model.training.extending import continuation
-from toolwire.model.training.reading import read_dialogue, read_later_messages
+from toolwire.model.training.reading import read_dialogue, read_ids, read_later_messages
 from toolwire.parsing.parser import Parser
 from toolwire.parsing.restoring import RestoringParser
-from toolwire.parsing.tokens import TokenParser, checked_ids
+from toolwire.parsing.tokens import TokenParser
 
 
 class Model:
@@ -228,7 +228,7 @@ class Model:
         `ids` are a prompt's and then those that were sampled, and `messages` end with the turn that they make.
         """
         encoder = self._encoder(tools, thinking, options)
-        given = checked_ids(ids)
+        given = read_ids(ids)
         old = read_dialogue(messages, encoder.capabilities).messages
         new = read_later_messages(new_messages, encoder.capabilities)
         if not (given and old and new):
@@ -236,7 +236,10 @@ class Model:
         notes: list[Note] = []
         rest = continuation(encoder, given, old + new, len(old) - 1, notes)
         _warn(notes)
-        return None if rest is None else given + rest
+        if rest is None:
+            return None
+        given += rest  # It is our own copy.
+        return given
 
     def prompt(
         self,

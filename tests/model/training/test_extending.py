@@ -1,5 +1,6 @@
 """`extend` is right or it is None."""
 
+import numpy
 import pytest
 
 from tests.support.models import call, calls, every_template, result, says
@@ -55,6 +56,18 @@ def test_a_cut_or_malformed_turn_stays_as_it_is_and_gets_its_stop_token(written)
     parser.finish("length")
     added = added_text(model, prompt.ids + sampled, [*asked, parser.turn.to_openai()], [says("user", "Again.")])
     assert added == "<|im_end|>\n<|im_start|>user\nAgain.<|im_end|>\n<|im_start|>assistant\n"
+
+
+@pytest.mark.parametrize("container", [list, tuple, iter, numpy.array])
+def test_the_ids_may_come_in_any_container_and_the_callers_are_left_alone(container):
+    model = tokenized_model(trl_template("qwen3"))
+    run = agent_run(reasons=False)
+    ids = rollout(model, run, 2)
+    given = ids if container is list else container(ids)
+    length = len(ids)
+    extended = model.extend(given, run[:3], run[3:4], TOOLS)
+    assert extended[:length] == ids and len(ids) == length < len(extended)
+    assert set(map(type, extended)) == {int}
 
 
 def test_a_control_token_that_a_result_quotes_stays_text():
@@ -124,6 +137,8 @@ def test_two_calls_from_a_model_that_makes_one_cannot_be_extended():
         ([], 3, 1, "needs ids"),
         ([1], 3, 0, "new message"),
         ("a", 3, 1, "flat"),
+        ([1.0], 3, 1, "flat"),
+        ([-100], 3, 1, "-100 is not a token id"),
     ],
 )
 def test_a_mistake_is_named(ids, length, new, reason):

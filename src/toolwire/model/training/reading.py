@@ -3,7 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Annotated, Any, NamedTuple, SupportsIndex
+
+import msgspec
 
 from toolwire.errors import InputError
 from toolwire.format.markers import is_present, stripped
@@ -16,10 +18,12 @@ from toolwire.model.prompt.plain import opening_texts, plain_conversation
 from toolwire.model.template.capabilities import Capabilities
 from toolwire.model.template.sentinels import QUESTION
 from toolwire.model.training.encoded import Sources
+from toolwire.parsing.tokens import checked_ids
 
 WEIGHT = "weight"
 
 _THINK, _END_OF_THINK = "<think>", "</think>"  # Data sets have these, whichever model they are for.
+_IDS = list[Annotated[int, msgspec.Meta(ge=0, lt=2**32)]]
 
 
 class Dialogue(NamedTuple):
@@ -41,6 +45,14 @@ def read_later_messages(given: Iterable[Any], capabilities: Capabilities) -> lis
     """For those that go on from others, so that an instruction among them is no opening one."""
     _, *later = plain_conversation([QUESTION, *map(_with_name_only, read_messages(given))], capabilities)
     return later
+
+
+def read_ids(given: Iterable[SupportsIndex]) -> list[int]:
+    """A new list. A rollout gives its whole past at each turn, and msgspec checks plain integers four times as fast."""
+    try:
+        return msgspec.convert(given, _IDS)
+    except msgspec.ValidationError:  # NumPy's integers, or a fault that needs its message.
+        return checked_ids(given)
 
 
 def with_reasoning_apart(dialogue: Dialogue, format: Format) -> Dialogue:
