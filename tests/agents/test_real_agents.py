@@ -62,8 +62,8 @@ def test_every_agent_of_the_catalog_is_run():
 
 def test_a_plain_task_is_done_and_the_users_own_settings_stay_as_they_were(desk, monkeypatch):
     headers = []
-    has_key = app._has_key
-    monkeypatch.setattr(app, "_has_key", lambda sent, key: headers.append(sent) or has_key(sent, key))
+    check_key = app.check_key
+    monkeypatch.setattr(app, "check_key", lambda sent, key: headers.append(sent) or check_key(sent, key))
     own = OWN_SETTINGS.get(desk.client.name)
     path = own and write_settings(desk, own)
     desk.script([think("A sum.") + "Adding.\n" + desk.shell("echo sum=$((6 * 7)) | tee done")])

@@ -217,7 +217,6 @@ async def _not_found(scope: Scope, receive: Receive, send: Send) -> None:
 
 def _error_response(scope: Scope, failure: Failure) -> Response:
     """For a route that belongs to no one API."""
-    if scope["path"] not in _UNTRACED:
-        ClientChannel.of(scope).trace.fail(failure)
+    ClientChannel.note_failure(scope, failure)
     api = MESSAGES if "anthropic-version" in Headers(scope=scope) else CHAT
     return JSONResponse(api.error_body(failure), failure.status)

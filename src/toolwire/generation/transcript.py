@@ -40,8 +40,9 @@ def _place(problem: Problem, texts: Sequence[str]) -> tuple[int, int]:
     for index in reversed(range(len(texts))):
         if problem.raw and texts[index].startswith(problem.raw, problem.offset):
             return index, problem.offset
-    # A problem of the whole turn has no offset, and belongs where the turn ended.
-    return len(texts) - 1, min(problem.offset, len(texts[-1])) or len(texts[-1])
+    end = len(texts[-1])
+    is_of_whole_turn = problem.offset == 0  # As a schema's mismatch is. It belongs where the turn ended.
+    return len(texts) - 1, end if is_of_whole_turn else min(problem.offset, end)
 
 
 def _record(attempt: Attempt, text: str, problems: list[Problem]) -> AttemptRecord:

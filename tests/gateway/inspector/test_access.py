@@ -80,6 +80,7 @@ def test_with_no_key_it_answers_at_an_address_or_at_localhost(gateway, host):
     ("path", "body", "status", "words"),
     [
         ("requests?since=yesterday", None, 400, "since"),
+        ("requests?since=1e999", None, 400, "since"),
         ("requests/req_0/overview", None, 404, "not kept"),
         ("requests/req_0/copy", None, 404, "no such view"),
         ("parse", {"text": 1}, 400, "text"),

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from tests.support.engines import byte_model
-from tests.support.gateway import Client, call, eventually, think
+from tests.support.gateway import Client, call, eventually, question, think
 from tests.support.inspector import ended, inspected, listings, view
 from tests.support.models import says
 from tests.support.processes import toolwire_serve
@@ -75,6 +75,24 @@ def test_the_number_of_requests_is_bounded_too(monkeypatch):
     with inspected() as gateway:
         ids = [gateway.send("GET", "/nothing").id for _ in range(5)]
         eventually(lambda: set(listings(gateway)) == set(ids[2:]))
+
+
+def test_requests_with_a_wrong_key_push_out_only_each_other(monkeypatch):
+    monkeypatch.setattr(journal, "MAX_REQUESTS", 4)
+    monkeypatch.setattr(journal, "MAX_BODILESS", 2)
+    key = {"x-api-key": "the-key"}
+    with inspected(api_key="the-key") as gateway:
+        real = gateway.post("chat", question("chat"), key).id
+        refused = [gateway.ask("chat").id for _ in range(8)]
+        eventually(lambda: set(listings(gateway, key)) == {real, *refused[-2:]})
+
+
+def test_a_request_that_only_warms_the_cache_is_not_troubled(gateway):
+    assert ended(gateway, gateway.ask("messages", max_tokens=0).id)["troubles"] == []
+
+
+def test_a_part_that_a_request_lacks_is_not_called_gone(gateway):
+    assert view(gateway, gateway.send("GET", "/v1/models").id, "prompt").text == "This request has no prompt."
 
 
 def test_a_request_that_is_too_large_keeps_its_row_and_pushes_out_no_other():

@@ -55,6 +55,7 @@ def test_each_attempt_has_its_own_problems_even_when_their_texts_are_alike():
         (choice,) = view(gateway, gateway.ask("chat").id, "overview").json()["choices"]
     codes = [[problem["code"] for problem in attempt["problems"]] for attempt in choice["attempts"]]
     assert codes == [["malformed_call", "resampled_call"]] * 2 + [["malformed_call", "handed_back_call"]]
+    assert spelled(choice["attempts"][1]["pieces"]).startswith("‹generated again from here›‹malformed_call›")
     assert [attempt["has_grammar"] for attempt in choice["attempts"]] == [False, True, True]
 
 

@@ -90,21 +90,27 @@ def test_troubled_requests_are_marked_and_can_be_filtered(page, gateway):
     page.get_by_role("button", name="All 4").click()
     page.get_by_role("searchbox").fill(answers[0].id)
     expect(rows(page)).to_have_text([expect_words("weather")])
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="The model called weather")).to_be_visible()
     page.get_by_role("searchbox").fill("nothing like it")
     expect(page.get_by_text("No request matches.")).to_be_visible()
 
 
 def test_a_running_request_is_followed_to_its_end(page, gateway):
     goes_on = threading.Event()
-    gateway.upstream.say(Reply(["So far", goes_on, " and the rest."]))
+    gateway.upstream.say(Reply(["So far" * 1000, goes_on, " and the rest."]))
     page.goto(f"{gateway.url}/inspect")
     connection = gateway.open("POST", PATHS["chat"], question("chat", stream=True))
     rows(page).click()
     expect(page.get_by_role("heading", name="The model is writing")).to_be_visible()
     expect(page.get_by_role("tabpanel")).to_contain_text("So far")
+    page.get_by_role("button", name="more characters").click()
+    link = page.get_by_role("link", name="Edit and read again")
+    link.focus()
     goes_on.set()
     expect(page.get_by_role("heading", name="The model answered in text")).to_be_visible()
-    expect(page.get_by_role("tabpanel")).to_contain_text("So far and the rest.")
+    expect(page.get_by_role("tabpanel")).to_contain_text("So far" * 1000 + " and the rest.")
+    expect(link).to_be_focused()
     connection.close()
 
 
@@ -285,11 +291,14 @@ def test_it_asks_for_the_key(page):
         expect(rows(page)).to_have_count(1)
 
 
-def test_it_says_when_the_gateway_has_gone(page):
-    with inspected() as gateway:
-        page.goto(f"{gateway.url}/inspect")
-        expect(page.get_by_text("Live", exact=True)).to_be_visible()
-    expect(page.get_by_text("No answer", exact=True)).to_be_visible()
+def test_it_says_when_the_connection_is_lost_and_catches_up_when_it_is_back(page, gateway):
+    open_tab(page, gateway, gateway.ask("chat"), "Output")
+    page.context.set_offline(True)
+    expect(page.get_by_text("Not connected")).to_be_visible()
+    page.get_by_role("tab", name="Prompt").click()
+    expect(page.get_by_text("The gateway does not answer.")).to_be_visible()
+    page.context.set_offline(False)
+    expect(page.get_by_role("tabpanel", name="Prompt")).to_be_visible()
 
 
 def test_another_sites_page_can_neither_read_it_nor_frame_it_nor_take_its_name(browser):

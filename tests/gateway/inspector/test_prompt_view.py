@@ -8,6 +8,7 @@ from tests.support.engines import byte_model
 from tests.support.gateway import eventually, question
 from tests.support.inspector import inspected, spelled, texts_of, view
 from tests.support.models import TOOLS, call, calls, every_template, real_model, result, says
+from tests.support.templates import trl_template
 from tests.support.upstream import Reply
 from toolwire.gateway.apis.chat.request import read_request
 from toolwire.gateway.inspector.capture import CapturedPrompt
@@ -41,16 +42,41 @@ def pieces_in(prompt):
     return [piece for section in prompt["sections"] for piece in section["pieces"]]
 
 
-@every_template
-def test_the_sections_are_the_whole_prompt_and_each_message_is_in_one_with_its_role(path):
+def sections_for(path, messages):
+    """Each one's title and text. Together they are the whole prompt."""
     model = real_model(path)
-    prompt = render_prompt(read_request({"messages": [SYSTEM, SYSTEM, *HISTORY], "tools": TOOLS}).generation, model)
+    prompt = render_prompt(read_request({"messages": messages, "tools": TOOLS}).generation, model)
     unused = dict.fromkeys(["is_defused", "rendering", "engine", "notes", "tail"])
     sections = prompt_sections(CapturedPrompt(prompt=prompt, prefill="", format=model.format, **unused), None)
     texts = [(section.title, "".join(piece.text for piece in section.pieces)) for section in sections]
     assert "".join(text for _, text in texts) == prompt.exact_text
+    return texts
+
+
+@every_template
+def test_each_message_is_in_one_section_with_its_role(path):
+    texts = sections_for(path, [SYSTEM, SYSTEM, *HISTORY])
     words = ["QuestionZq", "RemarkZq", "FindingZq", "AnswerZq", "FollowupZq"]
     assert [[title for title, text in texts if word in text] for word in words] == [[each["role"]] for each in HISTORY]
+
+
+@pytest.mark.parametrize(
+    ("name", "user", "tool"),
+    [
+        ("qwen3", "<|im_start|>user", "<|im_start|>user\n<tool_response>"),
+        ("glm4moe", "<|user|>", "<|observation|>"),
+        ("gemma4", "<|turn>user", "<|tool_response>"),
+        ("gptoss", "<|start|>user", "<|start|>functions.search"),
+        ("llama3_1", "", "<|start_header_id|>ipython"),
+        ("deepseekv3", "<｜User｜>", "<｜tool▁outputs▁begin｜>"),
+    ],
+)
+def test_a_section_starts_at_its_own_header_also_for_an_empty_result(name, user, tool):
+    empty_round = [calls(call("0", "search", query="x")), result("0", "")]
+    texts = sections_for(trl_template(name), [SYSTEM, HISTORY[0], *empty_round, *HISTORY[1:]])
+    assert [text.startswith(user) for title, text in texts if title == "user"] == [True, True]
+    empty, full = (text for title, text in texts if title == "tool")
+    assert empty.startswith(tool) and "FindingZq" in full
 
 
 def test_a_section_has_its_header_and_its_end(by_bytes):
@@ -130,16 +156,31 @@ def test_conversations_that_are_interleaved_are_told_apart(by_bytes):
     "change",
     [
         lambda messages: [SYSTEM, says("user", "A summary"), *messages[9:]],
-        lambda messages: [*messages[:4], messages[4] | {"content": "[cleared]"}, *messages[5:]],
+        lambda messages: [each | {"content": "[cleared]"} if each["role"] == "tool" else each for each in messages],
         lambda messages: [*messages[:-3], messages[-3] | {"content": "without its reminder"}, *messages[-2:]],
     ],
-    ids=["its start is dropped", "an old result is cleared", "its last message is changed"],
+    ids=["its start is dropped", "its results are cleared", "its last message is changed"],
 )
 def test_a_history_that_was_rewritten_still_has_its_previous_prompt(by_bytes, change, request):
     name = request.node.name
     ids = [prompt_for(by_bytes, run_of(name, turns))["id"] for turns in range(9)]
     parting = prompt_for(by_bytes, change(run_of(name, 9)))["divergence"]
     assert (parting["previous"], parting["extends"]) == (ids[-1], False)
+
+
+def test_a_short_history_whose_first_question_holds_the_time_has_its_previous_prompt(gateway):
+    exchange = [calls(call("timed", "search", query="x")), result("timed", "OK")]
+    first = prompt_for(gateway, [says("user", "At 10:15"), *exchange])
+    assert (
+        prompt_for(gateway, [says("user", "At 10:16"), *exchange, *HISTORY[3:]])["divergence"]["previous"]
+        == first["id"]
+    )
+
+
+def test_two_agents_with_the_same_task_are_two_conversations(gateway):
+    answers = [gateway.post("chat", question("chat", "One task"), {"user-agent": name}) for name in ("a", "b", "a")]
+    partings = [view(gateway, answer.id, "prompt").json()["divergence"] for answer in answers]
+    assert [each and each["previous"] for each in partings] == [None, None, answers[0].id]
 
 
 def test_a_prompt_that_the_engine_never_read_is_not_the_previous_one(gateway):

@@ -7,6 +7,7 @@
     journal          the running and the recent requests of one process, within a number of bytes
     marked           text cut into pieces of one kind, with marks between them
     divergence       where a prompt parts from the one before it
+    borders          where one message's section of a prompt ends and the next begins
     prompt_view      the prompt by message
     output_view      the raw output by region
     timeline         where the time went

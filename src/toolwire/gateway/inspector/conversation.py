@@ -19,6 +19,7 @@ _ENDS = 200  # Characters at each end of a text.
 class Closeness(NamedTuple):
     """The greater is the likelier to be the previous request."""
 
+    has_start: bool  # It has the first of those messages, which tells apart two runs that make the same calls.
     reach: int  # How far into the later request's messages the two agree.
     shared: int
 
@@ -37,11 +38,10 @@ def fingerprint_positions(messages: Sequence[Message]) -> dict[int, int]:
 
 def closeness(earlier_tail: Sequence[int], positions: Mapping[int, int]) -> Closeness | None:
     """None if they are not of one conversation. The tail has the last message first."""
-    # Two runs of one agent may soon make the same calls, so of a short history only the last message may differ.
-    if len(earlier_tail) < _TAIL and not all(fingerprint in positions for fingerprint in earlier_tail[1:]):
-        return None
     shared = [positions[fingerprint] for fingerprint in earlier_tail if fingerprint in positions]
-    return Closeness(max(shared), len(shared)) if 2 * len(shared) > len(earlier_tail) else None
+    if 2 * len(shared) <= len(earlier_tail):
+        return None
+    return Closeness(earlier_tail[-1] in positions, max(shared), len(shared))
 
 
 def _fingerprints(messages: Iterable[Message]) -> Iterable[int]:
@@ -49,7 +49,7 @@ def _fingerprints(messages: Iterable[Message]) -> Iterable[int]:
 
 
 def _fingerprint(message: Message) -> int:
-    """Not `hash`, which differs from worker to worker. Clients change reasoning and arguments, so those stay out."""
-    text = message.text()
+    """Not `hash`, which differs from worker to worker. Clients rewrite reasoning, arguments and results, but no id."""
+    text = "" if message.call_id else message.text()
     fields = [message.role, message.call_id, text[:_ENDS], text[-_ENDS:], *[call.id for call in message.calls]]
     return zlib.crc32("\0".join(fields).encode(errors="replace"))

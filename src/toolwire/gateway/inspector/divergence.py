@@ -4,8 +4,9 @@ from msgspec import Struct
 
 from toolwire.model.sharing import shared_characters, shared_items
 
-_BEFORE = 80  # Characters that are shown before the place.
-_AFTER = 160
+_BEFORE = 50  # Characters that are shown before the place.
+_AFTER = 100
+_LINES_AFTER = 3
 
 
 class PromptCopy(Struct):
@@ -29,6 +30,10 @@ class Divergence(Struct, kw_only=True):
     new_text: str
 
 
+def _excerpt(text: str, offset: int) -> str:
+    return "\n".join(text[offset : offset + _AFTER].split("\n")[:_LINES_AFTER])
+
+
 def divergence(previous: PromptCopy, current: PromptCopy) -> Divergence:
     offset = shared_characters(current.text, previous.text)
     if previous.ids is not None and current.ids is not None:
@@ -44,7 +49,7 @@ def divergence(previous: PromptCopy, current: PromptCopy) -> Divergence:
         previous_tokens=previous_tokens,
         shared_tokens=shared_tokens,
         is_estimate=previous.ids is None or current.ids is None,
-        shared_text=current.text[max(offset - _BEFORE, 0) : offset],
-        previous_text=previous.text[offset : offset + _AFTER],
-        new_text=current.text[offset : offset + _AFTER],
+        shared_text="\n".join(current.text[max(offset - _BEFORE, 0) : offset].split("\n")[-2:]),
+        previous_text=_excerpt(previous.text, offset),
+        new_text=_excerpt(current.text, offset),
     )

@@ -1,6 +1,6 @@
 """The running and the recent requests of one process. Only the event loop uses it."""
 
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -13,6 +13,7 @@ from toolwire.gateway.tracing.summary import RequestSummary, summarize
 from toolwire.gateway.tracing.trace import RequestTrace
 
 MAX_REQUESTS = 1000
+MAX_BODILESS = 100  # Of those. A client with a wrong key or a wrong address can send thousands.
 _MAX_USER_AGENT = 200  # Bytes. It is the one header that is kept.
 
 
@@ -41,6 +42,7 @@ class Journal:
         self._capacity = capacity
         self._running: dict[str, _Running] = {}
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
+        self._bodiless: deque[str] = deque()  # Some may have gone already.
 
     def begin(self, trace: RequestTrace, scope: Scope, send: Send) -> Send:
         """The request must be answered through what this gives."""
@@ -51,6 +53,8 @@ class Journal:
 
     def end(self, summary: RequestSummary) -> None:
         captured = self._running.pop(summary.id).capture(summary)
+        if not captured.body:
+            self._count_bodiless(summary.id)
         size = captured.size
         if size > self._capacity // 2:  # It would push out most of the others.
             captured = captured.without_text()
@@ -59,6 +63,11 @@ class Journal:
         self.size += size
         while self.size > self._capacity or len(self._kept) > MAX_REQUESTS:
             self.size -= self._kept.popitem(last=False)[1].size
+
+    def _count_bodiless(self, id: str) -> None:
+        self._bodiless.append(id)
+        if len(self._bodiless) > MAX_BODILESS and (oldest := self._kept.pop(self._bodiless.popleft(), None)):
+            self.size -= oldest.size
 
     def find(self, id: str) -> Capture | None:
         if running := self._running.get(id):

@@ -26,6 +26,8 @@ class Listing(Struct, gc=False):
 def listing_of(trace: RequestTrace, summary: RequestSummary, results: Sequence[GenerationResult]) -> Listing:
     outcome = [] if summary.outcome == OK else [summary.outcome]
     finishes = [finish for finish in (summary.finish or "").split(",") if finish not in _SOUND_FINISHES]
+    if trace.prepared and trace.prepared.request.max_tokens == 0:  # It only warms the engine's cache.
+        finishes = []
     return Listing(
         summary,
         time=trace.wall_time,

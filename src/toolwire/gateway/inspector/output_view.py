@@ -31,11 +31,12 @@ class ShownOutput(Struct):
 
 
 def show_output(
-    text: str, explanation: Explanation, problems: Sequence[Problem], more: Iterable[Mark] = ()
+    text: str, explanation: Explanation, problems: Sequence[Problem], more: Sequence[Mark] = ()
 ) -> ShownOutput:
-    """At one place, the stop comes before the problems."""
+    """At one place, a resample's start comes first, then the stop, and then the problems, each once."""
+    problems = list({(problem.offset, problem.code, problem.message): problem for problem in problems}.values())
     stop = [] if explanation.stopped_at is None else [Mark(explanation.stopped_at, "stop", "the stop fired here")]
-    marks = [*stop, *(Mark(problem.offset, _kind(problem), problem.code) for problem in problems), *more]
+    marks = [*more, *stop, *(Mark(problem.offset, _kind(problem), problem.code) for problem in problems)]
     pieces = pieces_of(text, (Stretch(*span) for span in explanation.spans), marks)
     return ShownOutput(pieces, [ShownProblem(_kind(problem), problem.code, problem.message) for problem in problems])
 

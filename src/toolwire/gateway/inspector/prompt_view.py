@@ -1,25 +1,21 @@
 """The prompt by message, with its control tokens. The sections' text, joined, is the whole of it."""
 
 import re
-from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
 from msgspec import Struct
 
-from toolwire.format.markers import literals
+from toolwire.gateway.inspector.borders import Borders
 from toolwire.gateway.inspector.capture import CapturedPrompt
 from toolwire.gateway.inspector.divergence import Divergence
 from toolwire.gateway.inspector.marked import Mark, Piece, Stretch, pieces_of
+from toolwire.model.prompt.prompt import ControlToken, Prompt, Segment
 from toolwire.model.template.traced import Field
 
-_TOOLS = "tools"
-_NEXT_TURN = "next turn"
+_TOOLS = -1  # In place of a message's index.
 _PREVIEW = 160  # Characters.
-_KINDS = {"t": "template", "i": "input", "c": "control", "q": "quoted"}
-_RUN_OF_ONE_KIND = re.compile(b"t+|i+|c+|q+")
-_LINE_BREAKS = re.compile(r"\n*")
 
 
 class PromptSection(Struct):
@@ -29,31 +25,92 @@ class PromptSection(Struct):
     pieces: list[Piece]
 
 
-class _Owned(NamedTuple):
+class _Supplied(NamedTuple):
     """From the first character that one message, or the tools, gave the prompt to the last."""
 
-    owner: int | str
+    message: int
     start: int
     end: int
+
+
+class _Opening(NamedTuple):
+    offset: int
+    title: str
+    preview: str
+
+
+class _Canvas:
+    """Each character's kind, as its first letter. A token is painted over whatever supplied it."""
+
+    _KINDS = ("template", "input", "control", "quoted")
+    _RUN = re.compile(b"t+|i+|c+|q+")
+
+    def __init__(self, segments: Sequence[Segment], tokens: Sequence[ControlToken], quotes: frozenset[int]) -> None:
+        self._letters = bytearray()
+        for segment in segments:
+            self._letters += (b"i" if segment.origin else b"t") * len(segment.text)
+        for start, end, _ in tokens:
+            self._letters[start:end] = (b"q" if start in quotes else b"c") * (end - start)
+
+    def stretches(self, start: int, end: int) -> list[Stretch]:
+        kinds = {ord(kind[0]): kind for kind in self._KINDS}
+        return [Stretch(kinds[run[0][0]], *run.span()) for run in self._RUN.finditer(self._letters, start, end)]
 
 
 def prompt_sections(captured: CapturedPrompt, divergence: Divergence | None) -> list[PromptSection]:
     prompt = captured.prompt
     text = prompt.exact_text
-    layout = _Layout(captured)
-    owned = layout.owned()
-    starts = [0, *(layout.border(before.end, after.start) for before, after in pairwise(owned))]
+    segments = prompt.segments
+    tokens = prompt.control_tokens
+    quotes = frozenset(prompt.quotes)
+    canvas = _Canvas(segments, tokens, quotes)
+    borders = Borders(text, [token for token in tokens if token.start not in quotes], captured.format)
+    openings = [*_openings(prompt, _supplied(segments), borders), _Opening(len(text), "", "")]
     sections = []
-    for (owner, own_start, own_end), (start, end) in zip(owned, pairwise([*starts, len(text)]), strict=True):
-        pieces = pieces_of(text, layout.stretches(start, end), _marks(divergence, start, end, len(text)))
-        title = owner if isinstance(owner, str) else prompt.roles[owner].value
-        preview = text[own_start : min(own_end, own_start + _PREVIEW)] or text[start : min(end, start + _PREVIEW)]
-        if pieces:
+    for (start, title, preview), (end, _, _) in pairwise(openings):
+        if start < end:
+            pieces = pieces_of(text, canvas.stretches(start, end), _marks(divergence, start, end, len(text)))
             sections.append(PromptSection(title, preview, end - start, pieces))
-    if captured.prefill:
-        prefill = captured.prefill
+    if prefill := captured.prefill:
         sections.append(PromptSection("prefill", prefill, len(prefill), [Piece("template", prefill)]))
     return sections
+
+
+def _supplied(segments: Sequence[Segment]) -> list[_Supplied]:
+    found: list[_Supplied] = []
+    seen = set()
+    end = 0
+    for text, origin in segments:
+        start = end
+        end += len(text)
+        if origin is None:
+            continue
+        message = _TOOLS if origin.field is Field.TOOLS else origin.message
+        # A result's header may name its call, which does not make it a part of the call's message.
+        if message is None or (origin.field is Field.CALL and message in seen):
+            continue
+        seen.add(message)
+        if found and found[-1].message == message:
+            start = found.pop().start
+        found.append(_Supplied(message, start, end))
+    return found
+
+
+def _openings(prompt: Prompt, supplied: list[_Supplied], borders: Borders) -> Iterator[_Opening]:
+    """An empty message, such as the result of `mkdir`, supplies nothing. It is looked for before the next that does."""
+    text = prompt.exact_text
+    titles = {_TOOLS: "tools", **dict(enumerate(prompt.roles)), len(prompt.roles): "next turn"}
+    shown = {each.message for each in supplied}
+    reached = -1  # The highest index so far.
+    last_end = None
+    for message, start, end in [*supplied, _Supplied(len(prompt.roles), len(text), len(text))]:
+        empty = [index for index in range(reached + 1, message) if index not in shown]
+        *of_empty, own = [0] if last_end is None else borders.between(last_end, start, len(empty))
+        for offset, index in zip(of_empty, empty[len(empty) - len(of_empty) :], strict=True):
+            yield _Opening(offset, titles[index], "(empty)")
+        yield _Opening(own, titles[message], text[start:end][:_PREVIEW] or text[own:][:_PREVIEW])
+        reached = max(reached, message)
+        last_end = end
 
 
 def _marks(divergence: Divergence | None, start: int, end: int, length: int) -> list[Mark]:
@@ -62,62 +119,3 @@ def _marks(divergence: Divergence | None, start: int, end: int, length: int) -> 
     if divergence.extends:
         return [Mark(divergence.offset, "boundary", "the previous prompt ended here")]
     return [Mark(divergence.offset, "divergence", "differs from here")]
-
-
-class _Layout:
-    def __init__(self, captured: CapturedPrompt) -> None:
-        prompt = captured.prompt
-        format = captured.format
-        self._text = prompt.exact_text
-        self._segments = prompt.segments
-        self._turn_ends = frozenset(literals(format.end, format.message.close))
-        quotes = frozenset(prompt.quotes)
-        tokens = list(_apart(prompt.control_tokens))
-        self._tokens = [(start, end) for start, end in tokens if start not in quotes]
-        self._canvas = bytearray()  # Each character's kind. A token is painted over whatever supplied it.
-        for segment in self._segments:
-            self._canvas += (b"i" if segment.origin else b"t") * len(segment.text)
-        for start, end in tokens:
-            self._canvas[start:end] = (b"q" if start in quotes else b"c") * (end - start)
-
-    def owned(self) -> list[_Owned]:
-        """In order, and last the opener of the model's turn, which owns nothing."""
-        owned: list[_Owned] = []
-        seen = set()
-        end = 0
-        for text, origin in self._segments:
-            start, end = end, end + len(text)
-            if origin is None:
-                continue
-            owner = _TOOLS if origin.field is Field.TOOLS else origin.message
-            # A result's header may name its call, which does not make it a part of the call's message.
-            if owner is None or (origin.field is Field.CALL and owner in seen):
-                continue
-            seen.add(owner)
-            if owned and owned[-1].owner == owner:
-                start = owned.pop().start
-            owned.append(_Owned(owner, start, end))
-        return [*owned, _Owned(_NEXT_TURN, end, end)]
-
-    def border(self, start: int, end: int) -> int:
-        """Where the template's text between two messages stops closing the first and begins to open the second."""
-        tokens = self._tokens[bisect_left(self._tokens, (start,)) : bisect_left(self._tokens, (end,))]
-        spelled = [(self._text[left:right], left, right) for left, right in tokens]
-        after_ends = (right for token, _, right in spelled if token in self._turn_ends)
-        at_openers = (left for token, left, _ in spelled if not token.startswith(("</", "[/")))
-        border = next(after_ends, None) or next(at_openers, None) or (tokens[-1][1] if tokens else start)
-        line_breaks = _LINE_BREAKS.match(self._text, border, end)
-        return min(line_breaks.end() if line_breaks else border, end)
-
-    def stretches(self, start: int, end: int) -> list[Stretch]:
-        runs = _RUN_OF_ONE_KIND.finditer(self._canvas, start, end)
-        return [Stretch(_KINDS[chr(self._canvas[run.start()])], *run.span()) for run in runs]
-
-
-def _apart(tokens: Sequence[tuple[int, int]]) -> Iterator[tuple[int, int]]:
-    """Without those that begin inside another."""
-    reached = 0
-    for start, end in tokens:
-        if start >= reached:
-            reached = end
-            yield start, end

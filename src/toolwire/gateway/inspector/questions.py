@@ -31,7 +31,7 @@ class _Show(Struct, tag=True):
 
 
 class _FindPrevious(Struct, tag=True):
-    model: str | None
+    sender: tuple[str | None, str | None, str]
     before: float
     positions: dict[int, int]  # Of the later request's messages, by fingerprint.
 
@@ -98,13 +98,13 @@ class Inquiry:
         return b""
 
     async def _prompt(self, captured: Capture, prepared: CapturedPrompt) -> bytes:
-        parting = await self._divergence(captured)
+        parting = await self._divergence(captured) if captured.choices else None
         sections = await asyncio.to_thread(prompt_sections, prepared, parting)
         return encode_json({"sections": sections, "divergence": parting, "is_defused": prepared.is_defused})
 
     async def _divergence(self, captured: Capture) -> Divergence | None:
         positions = await asyncio.to_thread(lambda: fingerprint_positions(read_again(captured).messages))
-        answers = await self._ask(_FindPrevious(captured.listing.summary.model, captured.began, positions))
+        answers = await self._ask(_FindPrevious(_sender(captured), captured.began, positions))
         candidates = [msgspec.json.decode(answer, type=_Candidate) for answer in answers]
         copies = await self._ask(_Show(max(candidates, key=attrgetter("rank")).id, "copy")) if candidates else []
         if not copies:
@@ -119,11 +119,17 @@ class Inquiry:
         for captured in self._journal.finished():
             summary = captured.listing.summary
             was_read = summary.first_token_seconds is not None or summary.finish is not None
-            if captured.began >= search.before or summary.model != search.model or not was_read:
+            if captured.began >= search.before or _sender(captured) != search.sender or not was_read:
                 continue
             if captured.prepared and (close := closeness(captured.prepared.tail, search.positions)):
                 candidates.append(_Candidate((close, captured.began), summary.id))
         return encode_json(max(candidates, key=attrgetter("rank"))) if candidates else b""
+
+
+def _sender(captured: Capture) -> tuple[str | None, str | None, str]:
+    """A conversation keeps its model, its API and its client, while two agents may be given the same task."""
+    summary = captured.listing.summary
+    return summary.model, summary.api, captured.user_agent
 
 
 def _copy(captured: Capture) -> PromptCopy:

@@ -4,8 +4,9 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from importlib.resources import files
 from pathlib import PurePath
-from typing import cast, get_args
+from typing import Annotated, cast, get_args
 
+from msgspec import Meta
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route, Router
@@ -27,6 +28,7 @@ from toolwire.gateway.settings import InspectOptions, Settings
 from toolwire.generation.reading import OutputReader
 
 _MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+_Moment = Annotated[float, Meta(ge=0, le=2**53)]
 _GONE = "This request is not kept. Newer ones have taken its place, or the gateway was started again."
 
 
@@ -70,7 +72,7 @@ class Inspector:
         return Route(f"/inspect/data/{path}", endpoint, methods=[method])
 
     async def _requests(self, request: Request) -> bytes:
-        since = convert(decode_json(request.query_params.get("since", "0"), "since"), float, "since")
+        since = convert(decode_json(request.query_params.get("since", "0"), "since"), _Moment, "since")
         return encode_json(await self._inquiry.requests(since))
 
     async def _request(self, request: Request) -> bytes:
@@ -82,7 +84,8 @@ class Inspector:
     async def _show(self, id: str, view: View) -> bytes:
         data = await self._inquiry.show(id, view)
         if data is None:
-            raise Failure(FailureCode.NOT_FOUND, _GONE)
+            is_kept = view != "overview" and await self._inquiry.show(id, "overview")
+            raise Failure(FailureCode.NOT_FOUND, f"This request has no {view}." if is_kept else _GONE)
         return data
 
     async def _model_names(self, request: Request) -> bytes:

@@ -36,7 +36,8 @@ def overview(captured: Capture) -> Json:
         for choice in captured.choices:
             reader = OutputReader(prepared.format, tools, prepared.prompt.text, choice.rules)
             choices.append({"attempts": show_attempts(choice, reader), "parts": show_parts(choice.result.parts)})
-    notes = [note for choice in captured.choices for note in choice.result.notes] or (prepared and prepared.notes)
+    notes = list(prepared.notes) if prepared else []
+    notes += [note for choice in captured.choices for note in choice.result.notes]
     return {
         "listing": captured.listing,
         "is_whole": captured.is_whole,
@@ -47,7 +48,7 @@ def overview(captured: Capture) -> Json:
         "refers_to_stored": bool(captured.whole_body),
         "format": prepared and prepared.format.name,
         "engine": prepared and prepared.engine,
-        "notes": list(dict.fromkeys(notes or ())),
+        "notes": list(dict.fromkeys(notes)),
         "choices": choices,
         "timeline": timeline(captured),
     }

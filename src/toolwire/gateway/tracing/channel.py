@@ -6,6 +6,7 @@ from http import HTTPStatus
 from starlette.types import Message as AsgiMessage
 from starlette.types import Scope, Send
 
+from toolwire.gateway.failures import Failure
 from toolwire.gateway.tracing.trace import OK, RequestTrace
 
 ID_HEADERS = ("x-request-id", "request-id")  # OpenAI's SDKs read the first, and Anthropic's the second.
@@ -24,6 +25,12 @@ class ClientChannel:
     def of(scope: Scope) -> "ClientChannel":
         channel: ClientChannel = scope[_KEY]
         return channel
+
+    @staticmethod
+    def note_failure(scope: Scope, failure: Failure) -> None:
+        """If the request is traced."""
+        if _KEY in scope:
+            scope[_KEY].trace.fail(failure)
 
     def send(self, message: AsgiMessage) -> Awaitable[None]:
         if message["type"] != "http.response.start":

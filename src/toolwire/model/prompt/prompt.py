@@ -37,6 +37,12 @@ class Segment(NamedTuple):
         return self.origin is None or self.origin.trusted
 
 
+class ControlToken(NamedTuple):
+    start: int
+    end: int
+    is_turn_token: bool  # Otherwise it is markup, which stands inside a turn.
+
+
 class Prompt:
     """`text` is safe for any tokenizer: a zero-width space follows the first character of each quoted control token.
 
@@ -82,9 +88,13 @@ class Prompt:
         return segments_of(self.traced)
 
     @property
-    def control_tokens(self) -> list[tuple[int, int]]:
-        """The start and the end of each in `exact_text`. Those that start at one of the `quotes` are only text."""
-        return list(self._guard.in_untrusted.find(self.exact_text))
+    def control_tokens(self) -> list[ControlToken]:
+        """In `exact_text`, without any that begin inside another. Those at one of the `quotes` are only text."""
+        tokens: list[ControlToken] = []
+        for start, end in self._guard.in_untrusted.find(self.exact_text):
+            if not tokens or start >= tokens[-1].end:
+                tokens.append(ControlToken(start, end, self._guard.in_trusted.starts_at(self.exact_text, start)))
+        return tokens
 
     @property
     def origins(self) -> set[Origin]:

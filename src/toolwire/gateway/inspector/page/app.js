@@ -11,6 +11,7 @@ const VIEWS = ["locked", "refused", "empty", "requests", "paste"];
 
 let barrier = "unasked"; // Or "locked" or "refused". It is null once the gateway has let us in.
 let since = 0;
+let isLive = false;
 
 function address() {
   const [first, second] = location.hash.slice(1).split("/");
@@ -45,17 +46,21 @@ async function look() {
     const listed = await (await ask(`requests?since=${since}`)).json();
     since = updateList(listed) ? listed.now : 0;
     showConnection("live", "Live");
-    const wasBarred = barrier;
+    const wasLocked = barrier === "locked";
+    const isBack = !isLive && (barrier || !address().isPaste); // What was typed into the form must stay.
     barrier = null;
+    isLive = true;
     showView();
-    if (wasBarred) await followAddress();
+    if (isBack) await followAddress();
     else if (!address().isPaste) await followRunning();
+    if (wasLocked && !address().isPaste) byId("to-requests").focus();
   } catch (error) {
     showTrouble(error);
   }
 }
 
 function showTrouble({ status, message }) {
+  isLive = false;
   const wasBarred = barrier;
   if (status === 401) {
     barrier = "locked";
@@ -64,7 +69,7 @@ function showTrouble({ status, message }) {
     barrier = "refused";
     byId("refusal").textContent = message;
   }
-  showConnection("lost", status === 401 || status === 403 ? "Locked" : "No answer");
+  showConnection("lost", status === 401 || status === 403 ? "Locked" : "Not connected");
   showView();
   if (barrier === "locked" && wasBarred !== "locked") byId("key").focus();
 }

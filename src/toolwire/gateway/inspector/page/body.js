@@ -7,7 +7,7 @@ import { number } from "./words.js";
 
 const INSTRUCTIONS = ["system", "instructions"];
 const SCHEMAS = ["parameters", "input_schema", "schema"];
-const TEXTS = ["content", "text", "output", "thinking", "description", "tool_calls", "function", "name"];
+const TEXTS = ["content", "text", "output", "thinking", "summary", "description", "tool_calls", "function", "name"];
 const MAX_DEPTH = 4; // Of the tree. Anything deeper is shown as JSON.
 const MAX_BRANCHES = 200;
 const ALL_OPEN_UP_TO = 4; // Messages.

@@ -1,14 +1,14 @@
 // One request: what happened in a sentence, its figures, and a tab for each part of it.
 
 import { requestPanel } from "./body.js";
-import { byId, element, fill } from "./dom.js";
+import { byId, element, fill, openRow } from "./dom.js";
 import { askAbout } from "./gateway.js";
 import { outputPanel } from "./output.js";
 import { promptPanel } from "./prompt.js";
 import { replyPanel } from "./reply.js";
-import { oneLine, visible } from "./text.js";
+import { oneLine, unfoldAll, visible } from "./text.js";
 import { timingPanel } from "./timing.js";
-import { API_NAMES, clock, condition, duration, number, verdict } from "./words.js";
+import { API_NAMES, cachedShare, clock, condition, duration, number, verdict } from "./words.js";
 
 // `grows` says that it changes while the request runs. `lacks` gives the reason why there is nothing to show.
 const TABS = {
@@ -18,11 +18,12 @@ const TABS = {
   reply: { title: "Reply", build: replyPanel, grows: true },
   timing: { title: "Timing", build: timingPanel, grows: true },
 };
+const FOCUSABLE = "a, button, summary, .unfolded";
 const TOO_LARGE = "This request was too large to keep. Raise --inspect-size.";
 
 let wanted = null; // The id and the tab in the address.
 let overview = null;
-let panelKey = ""; // Of the panel that is up, unless it has to be built again.
+let panel = {}; // The one that is up: its request and tab as a key, and whether it can still change.
 let turn = 0; // An answer to an earlier question is dropped.
 
 export function setUpDetail() {
@@ -58,7 +59,7 @@ export async function followRunning() {
 
 function showNote(...children) {
   overview = null;
-  panelKey = "";
+  panel = {};
   fill(byId("detail-note"), children).hidden = false;
   byId("detail").hidden = true;
 }
@@ -84,12 +85,11 @@ function showHeader() {
 }
 
 function figures(summary) {
-  const share = (cached) => `${Math.floor((100 * cached) / summary.prompt_tokens)}%`;
   const figure = (name, value, spell) => value !== null && element("div", element("dt", name), element("dd", spell(value)));
   return [
     figure("Status", summary.status, String),
     figure("Prompt tokens", summary.prompt_tokens, number),
-    figure("Cached", summary.cached_tokens, share),
+    figure("Cached", summary.cached_tokens, () => cachedShare(summary)),
     figure("Output tokens", summary.completion_tokens, number),
     figure("First token", summary.first_token_seconds, duration),
     figure("In all", summary.seconds, duration),
@@ -110,12 +110,26 @@ async function showPanel(name, mine) {
   const { build, grows, lacks } = TABS[name];
   const { running, summary } = overview.listing;
   const key = `${summary.id}/${name}`;
-  if (key === panelKey) return;
+  const isSelecting = !getSelection().isCollapsed && byId("panel").contains(getSelection().anchorNode);
+  if (key === panel.key && (panel.isFinal || (running && isSelecting))) return;
   const lack = overview.is_whole || name === "timing" ? lacks?.(overview) : TOO_LARGE;
   const content = lack ? element("p.hint", running ? "It has not got so far yet." : lack) : await build(overview);
   if (mine !== turn) return;
-  fill(byId("panel"), content).setAttribute("aria-labelledby", `tab-${name}`);
-  panelKey = running && (grows || lack) ? "" : key;
+  if (key === panel.key) refill(byId("panel"), content);
+  else fill(byId("panel"), content).setAttribute("aria-labelledby", `tab-${name}`);
+  panel = { key, isFinal: !(running && (grows || lack)) };
+}
+
+/** What the reader has opened stays open, and the focus stays where it is. */
+function refill(parent, content) {
+  const all = (selector) => [...parent.querySelectorAll(selector)];
+  const opened = all("details").map((details) => details.open);
+  const isUnfolded = all(".unfolded").length > 0;
+  const focused = all(FOCUSABLE).indexOf(document.activeElement);
+  fill(parent, content);
+  all("details").filter((_, index) => opened[index]).forEach(openRow);
+  if (isUnfolded) unfoldAll(parent);
+  all(FOCUSABLE)[focused]?.focus({ preventScroll: true });
 }
 
 function chooseTab(name) {

@@ -34,6 +34,11 @@ export function disclosure(summary, buildBody, isOpen = false) {
   return details;
 }
 
+export function openRow(details) {
+  details.open = true;
+  details.dispatchEvent(new Event("toggle")); // The browser's own comes later.
+}
+
 export function heading(title, ...aside) {
   return element("div.heading", element("h3", title), aside);
 }

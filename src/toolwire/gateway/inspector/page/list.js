@@ -2,7 +2,7 @@
 
 import { byId, element, fill } from "./dom.js";
 import { oneLine } from "./text.js";
-import { callNames, clock, condition, count, duration, number } from "./words.js";
+import { cachedShare, callNames, clock, condition, count, duration, number, verdict } from "./words.js";
 
 const MAX_ROWS = 500;
 
@@ -37,6 +37,7 @@ export function chooseRow(id, tab) {
   const left = chosen.id;
   chosen = { id, tab };
   draw();
+  if (id !== left) rows.get(id)?.link?.scrollIntoView({ block: "nearest" });
   if (!id && left) rows.get(left)?.link?.focus();
 }
 
@@ -77,7 +78,8 @@ function draw() {
 function listNote(matches, isSearching) {
   if (matches > MAX_ROWS) return `Filter to find the ${count(matches - MAX_ROWS, "older request")}.`;
   if (matches) return "";
-  return onlyTroubled && !isSearching ? "No request has had any trouble." : "No request matches.";
+  if (isSearching) return "No request matches.";
+  return isEmpty() ? "No requests yet." : "No request has had any trouble.";
 }
 
 /** It moves no child that is in its place already. */
@@ -95,19 +97,22 @@ function fillRow(link, listing) {
   const { summary, troubles, question } = listing;
   const state = condition(listing);
   const tokens = summary.prompt_tokens !== null && count(summary.prompt_tokens, "token");
-  const facts = [summary.api, summary.model, tokens, duration(summary.seconds)].filter(Boolean).join(" · ");
+  const cached = summary.cached_tokens !== null && `${cachedShare(summary)} cached`;
+  const facts = [duration(summary.seconds), tokens, cached, summary.api, summary.model].filter(Boolean).join(" · ");
   link.className = state;
   return fill(
     link,
     element("span.title", title(listing)),
     element("time", clock(listing.time)),
-    question && element("span.question", oneLine(question)),
+    question && element("span.question", element("span.hint", "to "), element("q", oneLine(question))),
     element("span.facts", oneLine(facts)),
     troubles.length && element("span.chips", troubles.map((code) => element(`code.chip.${state}`, code))),
   );
 }
 
-function title({ summary, answer, running }) {
+function title(listing) {
+  const { summary, answer, running } = listing;
+  if (summary.api && condition(listing) === "failed") return verdict(listing)[0];
   if (summary.calls.length) return element("code", oneLine(callNames(summary)));
   if (answer.trim()) return oneLine(answer);
   if (running) return "Running";
@@ -120,6 +125,7 @@ function onKey(event) {
   const isInList = isTyping || byId("list").contains(event.target);
   const step = (isInList && { ArrowDown: 1, ArrowUp: -1 }[event.key]) || (!isTyping && { j: 1, k: -1 }[event.key]);
   if (step) move(step);
+  else if (event.key === "Enter" && isTyping) byId("list").querySelector("a")?.click();
   else if (event.key === "/" && !isTyping) byId("search").focus();
   else return;
   event.preventDefault();

@@ -2,7 +2,9 @@
 
 import { element, heading } from "./dom.js";
 import { legend, markedText, oneLine, plainText, visible } from "./text.js";
+import { count } from "./words.js";
 
+const MAX_PROBLEMS = 100;
 const REGIONS = { reasoning: "reasoning", content: "content", markup: "markup", name: "name", value: "value", dropped: "dropped" };
 
 export const regionLegend = () => legend(REGIONS);
@@ -11,7 +13,8 @@ export function shownOutput({ pieces, problems }) {
   const problem = ({ kind, code, message }) => element("li", element(`code.chip.${kind}`, code), element("span", visible(message)));
   return [
     pieces.length ? markedText(pieces) : element("p.hint", "There is no text."),
-    problems.length && element("ul.problems", problems.map(problem)),
+    problems.length && element("ul.problems", problems.slice(0, MAX_PROBLEMS).map(problem)),
+    problems.length > MAX_PROBLEMS && element("p.hint", `The text has marks for ${count(problems.length - MAX_PROBLEMS, "more problem")}.`),
   ];
 }
 

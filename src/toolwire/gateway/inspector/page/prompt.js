@@ -1,14 +1,14 @@
 // The exact prompt by message, and where it parts from the conversation's previous one.
 
-import { disclosure, element, fill } from "./dom.js";
+import { disclosure, element, fill, openRow } from "./dom.js";
 import { askAbout } from "./gateway.js";
-import { legend, markedText, oneLine, visible } from "./text.js";
+import { legend, markedText, oneLine, unfoldAll, visible } from "./text.js";
 import { count, number } from "./words.js";
 
 const ALL_OPEN_BELOW = 12_000; // Characters.
 const OPEN_AT_THE_END = 3; // Sections.
 
-export async function promptPanel({ listing }) {
+export async function promptPanel({ listing, choices }) {
   const { sections, divergence, is_defused } = await (await askAbout(listing.summary.id, "prompt")).json();
   const characters = sections.reduce((sum, section) => sum + section.characters, 0);
   const startsOpen = (section, index) =>
@@ -20,7 +20,7 @@ export async function promptPanel({ listing }) {
     kinds.quoted = is_defused ? "quoted token, sent with a zero-width space in it" : "quoted token, sent as plain text";
   }
   const actions = element("p.actions", element("span.hint", count(characters, "character")), expandButton(rows), copyButton(sections));
-  return [cacheReport(divergence, listing.summary, rows), element("div.toolbar", legend(kinds), actions), rows];
+  return [choices.length && cacheReport(divergence, listing.summary, rows), element("div.toolbar", legend(kinds), actions), rows];
 }
 
 function sectionRow({ title, preview, characters, pieces }, isOpen) {
@@ -30,12 +30,9 @@ function sectionRow({ title, preview, characters, pieces }, isOpen) {
 
 /** After this the browser's own search finds anything. */
 function expandButton(rows) {
-  const expand = async () => {
-    const closed = [...rows.children].filter((row) => !row.open);
-    const built = closed.map((row) => new Promise((resolve) => row.addEventListener("toggle", resolve, { once: true })));
-    for (const row of closed) row.open = true;
-    await Promise.all(built);
-    for (const fold of rows.querySelectorAll("button.fold")) fold.click();
+  const expand = () => {
+    for (const row of rows.children) openRow(row);
+    unfoldAll(rows);
   };
   return element("button", { onclick: expand }, "Expand all");
 }
@@ -52,12 +49,15 @@ function copyButton(sections) {
 
 function cacheReport(divergence, { cached_tokens }, rows) {
   const told = cached_tokens === null ? "" : ` The engine says that it had ${count(cached_tokens, "token")} cached.`;
-  if (!divergence) return element("p.card", `No earlier request of this conversation is kept, so there is nothing to compare with.${told}`);
+  if (!divergence) return element("p.card", `No earlier request of this conversation was found, so there is nothing to compare with.${told}`);
 
   const { previous_tokens, shared_tokens, is_estimate } = divergence;
   const about = is_estimate ? "about " : "";
   const previous = element("a", { href: `#${divergence.previous}/prompt` }, "the previous prompt");
-  const jump = () => rows.querySelector(".mark")?.scrollIntoView({ block: "center" });
+  const jump = () => {
+    if (!rows.querySelector(".mark")) unfoldAll(rows);
+    rows.querySelector(".mark").scrollIntoView({ block: "center" });
+  };
   const jumpButton = element("button", { onclick: jump }, "Go to the place");
   if (divergence.extends) {
     const sentence = ["This starts with all of ", previous, `, so the engine can use ${about}${count(shared_tokens, "token")} again.${told}`];

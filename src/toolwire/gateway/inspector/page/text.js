@@ -1,12 +1,13 @@
 // Other people's text, shown exactly: what has no shape of its own is spelled out, and what is long is folded.
 
-import { element, fill } from "./dom.js";
+import { element } from "./dom.js";
 import { count } from "./words.js";
 
 // Controls but tab and newline, what is invisible or reorders a line, and lone surrogates.
 const UNSEEN = /([\0-\x08\x0b-\x1f\x7f-\x9f\xad\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\p{Surrogate}\u{e0000}-\u{e007f}]+)/u;
 const FOLD_FROM = 5000; // Characters.
 const SHOWN_AT_EACH_END = 1500;
+const PIECES_AT_EACH_END = 2000;
 
 function escaped(character) {
   const code = character.codePointAt(0);
@@ -27,14 +28,22 @@ export function folded(text) {
   const outsidePair = (index) => index + (text.codePointAt(index - 1) > 0xffff ? 1 : 0);
   const start = outsidePair(SHOWN_AT_EACH_END);
   const end = outsidePair(text.length - SHOWN_AT_EACH_END);
-  const button = element("button.fold", `Show ${count(end - start, "more character")}`);
+  return [visible(text.slice(0, start)), fold(end - start, () => visible(text.slice(start, end))), visible(text.slice(end))];
+}
+
+function fold(characters, buildRest) {
+  const button = element("button.fold", `Show ${count(characters, "more character")}`);
   button.addEventListener("click", () => {
-    const rest = element("span", { tabindex: -1 }, visible(text.slice(start, end)));
+    const rest = element("span.unfolded", { tabindex: -1 }, buildRest());
     const hadFocus = document.activeElement === button;
     button.replaceWith(rest);
     if (hadFocus) rest.focus({ preventScroll: true });
   });
-  return [visible(text.slice(0, start)), button, visible(text.slice(end))];
+  return button;
+}
+
+export function unfoldAll(parent) {
+  for (let folds; (folds = parent.querySelectorAll("button.fold")).length; ) for (const button of folds) button.click();
 }
 
 export const plainText = (text) => element("pre.text", folded(text));
@@ -45,7 +54,10 @@ export function markedText(pieces) {
     label
       ? element(`span.mark.${kind}`, { role: "note", "aria-label": label })
       : element(`span.${kind}`, { title: kind }, folded(text));
-  return fill(element("pre.text"), pieces.map(shown));
+  if (pieces.length < 3 * PIECES_AT_EACH_END) return element("pre.text", pieces.map(shown));
+  const middle = pieces.slice(PIECES_AT_EACH_END, -PIECES_AT_EACH_END);
+  const rest = fold(middle.reduce((sum, piece) => sum + (piece.text?.length ?? 0), 0), () => middle.map(shown));
+  return element("pre.text", pieces.slice(0, PIECES_AT_EACH_END).map(shown), rest, pieces.slice(-PIECES_AT_EACH_END).map(shown));
 }
 
 /** From each kind of piece to its name. */

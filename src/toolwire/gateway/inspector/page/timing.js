@@ -28,6 +28,6 @@ export function timingPanel({ timeline, listing, choices }) {
   const rate = hasRate && number(Math.round((completion_tokens - 1) / (total - first_token_seconds)));
   return [
     element("table.timeline", element("tbody", timeline.map(row))),
-    rate && element("p.hint", `After the first token there came ${rate} a second. A client that reads slowly lowers that too.`),
+    rate && element("p.hint", `That is ${rate} tokens a second after the first. A client that reads slowly lowers that too.`),
   ];
 }

@@ -6,6 +6,7 @@ export const API_NAMES = { chat: "Chat Completions", responses: "Responses", mes
 
 export const number = (value) => NUMBER.format(value);
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const cachedShare = ({ cached_tokens, prompt_tokens }) => `${Math.floor((100 * cached_tokens) / prompt_tokens)}%`;
 export const clock = (seconds) => new Date(seconds * 1000).toLocaleTimeString([], { hourCycle: "h23" });
 
 export function duration(seconds) {
@@ -40,6 +41,7 @@ const VERDICTS = {
   repeated_call: ["The model repeated one call, so the turn was ended", "The calls up to there were delivered."],
   resampled_call: ["A call could not be read, and was generated again", "The client saw nothing of the broken call."],
   undeclared_tool: ["The model called a tool that it was not given", "The call was passed on, so that the agent's own error teaches the model."],
+  closed_reasoning: ["The thinking budget was spent", "The gateway closed the reasoning, and the model went on from there."],
   recovered_call: ["A damaged call was recovered", "It had exactly one reading that fits a declared tool."],
 };
 
@@ -50,8 +52,9 @@ export function verdict(listing, error) {
   const known = Object.keys(VERDICTS).find((code) => (summary.outcome === "ok" ? troubles.includes(code) : code === summary.outcome));
   if (known) return [VERDICTS[known][0], error || VERDICTS[known][1]];
   if (summary.outcome !== "ok") return [summary.status < 500 && summary.status >= 400 ? "The request was refused" : "The request failed", error];
-  const reported = troubles.length ? `The parser reported ${troubles.join(", ")}.` : "";
+  const reported = troubles.length ? `It came with ${troubles.join(", ")}.` : "";
   if (summary.calls.length) return [`The model called ${callNames(summary)}`, reported];
+  if (summary.finish === "length") return ["The prompt was only read", "A request for no tokens fills the engine's cache."];
   if (summary.finish) return ["The model answered in text", reported || "It made no call, so an agent ends its run here."];
   return [`${summary.method} ${summary.path}`];
 }
