@@ -139,6 +139,8 @@ def test_a_file_of_version_1_is_read_however_it_was_saved(toolwire, tmp_path, en
     ("text", "words"),
     [
         (json.dumps(VERSION_1)[:200], "is a saved request, but it is not valid JSON"),
+        (f"```json\n{json.dumps(VERSION_1)}\n```", "not valid JSON: Expecting value (line 1, column 1)"),
+        (json.dumps(VERSION_1 | {"toolwire_request": "1"}), "toolwire_request: Expected `int`"),
         (json.dumps(VERSION_1 | {"toolwire_request": 2}), "Upgrade toolwire"),
         (json.dumps(VERSION_1 | {"api": "gemini"}), "api: must be one of"),
         (json.dumps(VERSION_1 | {"outputs": [{}]}), "outputs[0]"),

@@ -84,14 +84,14 @@ def is_saved_request(data: object) -> TypeGuard[Json]:
     return isinstance(data, dict) and _SAVED_REQUEST in data
 
 
-def saved_request_in(text: str, path: str) -> Json | None:
+def saved_request_in(text: str, path: str, *, may_be_output: bool) -> Json | None:
     """None for a model's raw text. It is decoded only if it may be the other, since `parse` is run in loops."""
-    if not text.lstrip().startswith("{") or f'"{_SAVED_REQUEST}"' not in text:
+    if f'"{_SAVED_REQUEST}"' not in text:
         return None
     try:
         data = decode_json(text, f"{origin(path)} is a saved request, but it")
     except InputError:
-        if re.match(rf'\s*{{\s*"{_SAVED_REQUEST}"', text):
+        if not may_be_output or re.match(rf'\s*{{\s*"{_SAVED_REQUEST}"', text):
             raise
         return None
     return data if is_saved_request(data) else None

@@ -4,10 +4,10 @@ Users keep these, so a change to a field needs a new `VERSION` and a migration, 
 """
 
 import json
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import msgspec
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from toolwire.engines.base import ImageInput
 from toolwire.errors import InputError
@@ -44,7 +44,7 @@ class SavedOutput(Struct, kw_only=True):
 
 
 class SavedRequest(Struct, kw_only=True):
-    toolwire_request: int = VERSION
+    toolwire_request: Annotated[int, Meta(ge=1)] = VERSION
     about: Json = {}  # For people: the release, the time, the log's fields, and any error.
     api: str
     request: Json  # With any stored items in their place.
@@ -80,8 +80,8 @@ class SavedRequest(Struct, kw_only=True):
 
 def read_saved(data: Json) -> SavedRequest:
     version = data.get("toolwire_request")
-    if type(version) is not int or version != VERSION:
-        raise InputError(f"This release reads saved requests of version {VERSION}, not {version!r}. Upgrade toolwire.")
+    if isinstance(version, int) and version > VERSION:
+        raise InputError(f"This release reads saved requests of version {VERSION}, not {version}. Upgrade toolwire.")
     saved = convert(data, SavedRequest)
     if saved.api not in APIS:
         raise InputError(f"api: must be one of {', '.join(APIS)}.")

@@ -29,7 +29,7 @@ def run(flags: Namespace) -> None:
     if format is None and flags.file == STDIN and sys.stdin.isatty():
         raise InputError(_NO_FORMAT)
     text = read_input(flags.file)
-    if saved := saved_request_in(text, flags.file):
+    if saved := saved_request_in(text, flags.file, may_be_output=format is not None):
         from toolwire.cli.saved_requests import parse_saved
 
         parse_saved(saved, flags, format, tools)
