@@ -23,16 +23,21 @@ export async function requestPanel({ listing, refers_to_stored }) {
   for (const name of INSTRUCTIONS) delete others[name];
   const messages = listed(history);
   const isOpen = (index) => messages.length <= ALL_OPEN_UP_TO || index === messages.length - 1;
-  const messageRow = (message, index) => row(message?.role ?? message?.type ?? historyName, message, isOpen(index), index);
+  const messageRow = (message, index) =>
+    row(message?.role ?? message?.type ?? historyName, message, isOpen(index), index);
   const toolRow = (tool) => row(tool?.name ?? tool?.function?.name ?? tool?.custom?.name ?? tool?.type, tool, false);
   return [
-    refers_to_stored && element("p.card", "This refers to stored items. The prompt and the download have the whole conversation."),
+    refers_to_stored &&
+      element("p.card", "This refers to stored items. The prompt and the download have the whole conversation."),
     heading("Messages", element("span.hint", number(messages.length))),
     element("div.rows", instructions, messages.map(messageRow)),
     listed(tools).length && heading("Tools", element("span.hint", number(listed(tools).length))),
     element("div.rows.tools", listed(tools).map(toolRow)),
     Object.keys(others).length && [heading("Other fields"), tree(others, 0)],
-    element("div.rows", disclosure(element("span.label", "The body, byte for byte"), () => plainText(text))),
+    element(
+      "div.rows",
+      disclosure(element("span.label", "The body, byte for byte"), () => plainText(text)),
+    ),
   ];
 }
 
@@ -46,7 +51,8 @@ function parsed(text) {
   }
 }
 
-const isObject = (value) => typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON?.(value);
+const isObject = (value) =>
+  typeof value === "object" && value !== null && !Array.isArray(value) && !JSON.isRawJSON?.(value);
 const listed = (value) => (Array.isArray(value) ? value : value === undefined || value === null ? [] : [value]);
 
 function row(title, value, isOpen, index) {
@@ -73,8 +79,15 @@ function tree(value, depth) {
   if (typeof value === "string" && value) return element("pre.string", folded(value));
   const branches = Array.isArray(value) || isObject(value) ? Object.entries(value) : [];
   if (!branches.length || branches.length > MAX_BRANCHES || depth > MAX_DEPTH) return json(value);
-  if (Array.isArray(value)) return element("ol.tree", value.map((item) => element("li", tree(item, depth + 1))));
-  const branch = ([name, inner]) => [element("dt", oneLine(name)), element("dd", SCHEMAS.includes(name) ? json(inner) : tree(inner, depth + 1))];
+  if (Array.isArray(value))
+    return element(
+      "ol.tree",
+      value.map((item) => element("li", tree(item, depth + 1))),
+    );
+  const branch = ([name, inner]) => [
+    element("dt", oneLine(name)),
+    element("dd", SCHEMAS.includes(name) ? json(inner) : tree(inner, depth + 1)),
+  ];
   return element("dl.tree", branches.map(branch));
 }
 

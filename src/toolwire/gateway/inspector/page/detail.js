@@ -12,7 +12,12 @@ import { API_NAMES, cachedShare, clock, condition, duration, number, verdict } f
 
 // `grows` says that it changes while the request runs. `lacks` gives the reason why there is nothing to show.
 const TABS = {
-  output: { title: "Output", build: outputPanel, grows: true, lacks: (shown) => !shown.choices.length && "The model was not asked." },
+  output: {
+    title: "Output",
+    build: outputPanel,
+    grows: true,
+    lacks: (shown) => !shown.choices.length && "The model was not asked.",
+  },
   prompt: { title: "Prompt", build: promptPanel, lacks: (shown) => !shown.format && "No prompt was made." },
   request: { title: "Request", build: requestPanel, lacks: (shown) => !shown.has_body && "No body was read." },
   reply: { title: "Reply", build: replyPanel, grows: true },
@@ -28,7 +33,11 @@ let turn = 0; // An answer to an earlier question is dropped.
 
 export function setUpDetail() {
   const tab = ([name, { title }]) =>
-    element("button", { id: `tab-${name}`, role: "tab", "aria-controls": "panel", onclick: () => chooseTab(name) }, title);
+    element(
+      "button",
+      { id: `tab-${name}`, role: "tab", "aria-controls": "panel", onclick: () => chooseTab(name) },
+      title,
+    );
   fill(byId("tabs"), Object.entries(TABS).map(tab));
   byId("tabs").addEventListener("keydown", moveAmongTabs);
   byId("download").addEventListener("click", download);
@@ -54,7 +63,8 @@ export async function showDetail(id, tab) {
 
 /** Called after each look at the list. */
 export async function followRunning() {
-  if (wanted && overview?.listing.summary.id === wanted.id && overview.listing.running) await showDetail(wanted.id, wanted.tab);
+  if (wanted && overview?.listing.summary.id === wanted.id && overview.listing.running)
+    await showDetail(wanted.id, wanted.tab);
 }
 
 function showNote(...children) {
@@ -77,7 +87,11 @@ function showHeader() {
   fill(byId("reason"), visible(reason ?? ""));
   const route = API_NAMES[summary.api] ?? `${summary.method} ${summary.path}`;
   const facts = [clock(listing.time), route, summary.model, engine, user_agent].filter(Boolean);
-  fill(byId("identity"), element("code", summary.id), facts.map((fact) => [" · ", oneLine(fact)]));
+  fill(
+    byId("identity"),
+    element("code", summary.id),
+    facts.map((fact) => [" · ", oneLine(fact)]),
+  );
   fill(byId("figures"), figures(summary));
   byId("download").hidden = !overview.can_be_saved;
   byId("detail-note").hidden = true;
@@ -85,7 +99,8 @@ function showHeader() {
 }
 
 function figures(summary) {
-  const figure = (name, value, spell) => value !== null && element("div", element("dt", name), element("dd", spell(value)));
+  const figure = (name, value, spell) =>
+    value !== null && element("div", element("dt", name), element("dd", spell(value)));
   return [
     figure("Status", summary.status, String),
     figure("Prompt tokens", summary.prompt_tokens, number),
@@ -127,14 +142,17 @@ function refill(parent, content) {
   const isUnfolded = all(".unfolded").length > 0;
   const focused = all(FOCUSABLE).indexOf(document.activeElement);
   fill(parent, content);
-  all("details").filter((_, index) => opened[index]).forEach(openRow);
+  all("details")
+    .filter((_, index) => opened[index])
+    .forEach(openRow);
   if (isUnfolded) unfoldAll(parent);
   all(FOCUSABLE)[focused]?.focus({ preventScroll: true });
 }
 
 function chooseTab(name) {
   const pane = byId("detail-pane");
-  const headerBottom = byId("detail").firstElementChild.getBoundingClientRect().bottom - pane.getBoundingClientRect().top;
+  const headerBottom =
+    byId("detail").firstElementChild.getBoundingClientRect().bottom - pane.getBoundingClientRect().top;
   pane.scrollTop += Math.min(headerBottom, 0); // The new panel starts at its top.
   location.replace(`#${wanted.id}/${name}`);
 }

@@ -68,7 +68,10 @@ function draw() {
     row.link.tabIndex = row === tabStop ? 0 : -1;
     row.link.setAttribute("aria-current", id === chosen.id);
   }
-  arrange(byId("list"), shown.map((row) => row.link.parentElement));
+  arrange(
+    byId("list"),
+    shown.map((row) => row.link.parentElement),
+  );
 
   fill(byId("all-count"), number(all.length));
   fill(byId("troubled-count"), number(troubled.length));
@@ -106,7 +109,11 @@ function fillRow(link, listing) {
     element("time", clock(listing.time)),
     question && element("span.question", element("span.hint", "to "), element("q", oneLine(question))),
     element("span.facts", oneLine(facts)),
-    troubles.length && element("span.chips", troubles.map((code) => element(`code.chip.${state}`, code))),
+    troubles.length &&
+      element(
+        "span.chips",
+        troubles.map((code) => element(`code.chip.${state}`, code)),
+      ),
   );
 }
 

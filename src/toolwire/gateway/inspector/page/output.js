@@ -5,16 +5,25 @@ import { legend, markedText, oneLine, plainText, visible } from "./text.js";
 import { count } from "./words.js";
 
 const MAX_PROBLEMS = 100;
-const REGIONS = { reasoning: "reasoning", content: "content", markup: "markup", name: "name", value: "value", dropped: "dropped" };
+const REGIONS = {
+  reasoning: "reasoning",
+  content: "content",
+  markup: "markup",
+  name: "name",
+  value: "value",
+  dropped: "dropped",
+};
 
 export const regionLegend = () => legend(REGIONS);
 
 export function shownOutput({ pieces, problems }) {
-  const problem = ({ kind, code, message }) => element("li", element(`code.chip.${kind}`, code), element("span", visible(message)));
+  const problem = ({ kind, code, message }) =>
+    element("li", element(`code.chip.${kind}`, code), element("span", visible(message)));
   return [
     pieces.length ? markedText(pieces) : element("p.hint", "There is no text."),
     problems.length && element("ul.problems", problems.slice(0, MAX_PROBLEMS).map(problem)),
-    problems.length > MAX_PROBLEMS && element("p.hint", `The text has marks for ${count(problems.length - MAX_PROBLEMS, "more problem")}.`),
+    problems.length > MAX_PROBLEMS &&
+      element("p.hint", `The text has marks for ${count(problems.length - MAX_PROBLEMS, "more problem")}.`),
   ];
 }
 
@@ -33,5 +42,8 @@ export function outputPanel({ choices, format, listing }) {
       return [heading(title, element("span.hint", asides.filter(Boolean).join(", "))), shownOutput(attempt)];
     }),
   );
-  return [element("div.toolbar", regionLegend(), element("p.hint", "Read as ", element("code", format), " · ", edit)), attempts];
+  return [
+    element("div.toolbar", regionLegend(), element("p.hint", "Read as ", element("code", format), " · ", edit)),
+    attempts,
+  ];
 }

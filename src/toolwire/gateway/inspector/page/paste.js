@@ -22,7 +22,12 @@ export async function showPaste(id) {
   request = id;
   byId("paste-settings").hidden = Boolean(id);
   const source = id && element("a", { href: `#${id}` }, id);
-  fill(byId("paste-context"), id ? ["It is read with the format, the tools and the prompt of ", source, "."] : "It is read as the gateway would read it. The model is not asked.");
+  fill(
+    byId("paste-context"),
+    id
+      ? ["It is read with the format, the tools and the prompt of ", source, "."]
+      : "It is read as the gateway would read it. The model is not asked.",
+  );
   try {
     await (id ? takeOutput(id) : listModels());
   } catch (error) {
@@ -42,13 +47,20 @@ async function listModels() {
   const select = byId("paste-model");
   const chosen = select.value;
   const names = await (await ask("models")).json();
-  fill(select, names.map((name) => new Option(name, name, false, name === chosen)));
+  fill(
+    select,
+    names.map((name) => new Option(name, name, false, name === chosen)),
+  );
 }
 
 async function read() {
   const mine = ++turn;
   const text = byId("paste-text").value;
-  if (!text) return fill(byId("paste-result"), element("p.hint.placeholder", "Its regions, calls and problems will appear here."));
+  if (!text)
+    return fill(
+      byId("paste-result"),
+      element("p.hint.placeholder", "Its regions, calls and problems will appear here."),
+    );
   const finish = byId("paste-cut").checked ? "length" : "stop";
   const context = request ? { request } : { model: byId("paste-model").value, tools: byId("paste-tools").value };
   try {

@@ -12,19 +12,37 @@ export async function promptPanel({ listing, choices }) {
   const { sections, divergence, is_defused } = await (await askAbout(listing.summary.id, "prompt")).json();
   const characters = sections.reduce((sum, section) => sum + section.characters, 0);
   const startsOpen = (section, index) =>
-    characters < ALL_OPEN_BELOW || index >= sections.length - OPEN_AT_THE_END || section.pieces.some((piece) => piece.label);
-  const rows = element("div.rows", sections.map((section, index) => sectionRow(section, startsOpen(section, index))));
+    characters < ALL_OPEN_BELOW ||
+    index >= sections.length - OPEN_AT_THE_END ||
+    section.pieces.some((piece) => piece.label);
+  const rows = element(
+    "div.rows",
+    sections.map((section, index) => sectionRow(section, startsOpen(section, index))),
+  );
 
   const kinds = { control: "control token", template: "template", input: "from the request" };
   if (sections.some((section) => section.pieces.some((piece) => piece.kind === "quoted"))) {
     kinds.quoted = is_defused ? "quoted token, sent with a zero-width space in it" : "quoted token, sent as plain text";
   }
-  const actions = element("p.actions", element("span.hint", count(characters, "character")), expandButton(rows), copyButton(sections));
-  return [choices.length && cacheReport(divergence, listing.summary, rows), element("div.toolbar", legend(kinds), actions), rows];
+  const actions = element(
+    "p.actions",
+    element("span.hint", count(characters, "character")),
+    expandButton(rows),
+    copyButton(sections),
+  );
+  return [
+    choices.length && cacheReport(divergence, listing.summary, rows),
+    element("div.toolbar", legend(kinds), actions),
+    rows,
+  ];
 }
 
 function sectionRow({ title, preview, characters, pieces }, isOpen) {
-  const summary = [element("span.label", title), element("span.preview", oneLine(preview)), element("span.size", number(characters))];
+  const summary = [
+    element("span.label", title),
+    element("span.preview", oneLine(preview)),
+    element("span.size", number(characters)),
+  ];
   return disclosure(summary, () => markedText(pieces), isOpen);
 }
 
@@ -41,7 +59,13 @@ function expandButton(rows) {
 function copyButton(sections) {
   const copy = async ({ currentTarget: button }) => {
     const text = sections.flatMap((section) => section.pieces.map((piece) => piece.text ?? "")).join("");
-    fill(button, await navigator.clipboard.writeText(text).then(() => "Copied", () => "Not allowed"));
+    fill(
+      button,
+      await navigator.clipboard.writeText(text).then(
+        () => "Copied",
+        () => "Not allowed",
+      ),
+    );
     setTimeout(() => fill(button, "Copy"), 1500);
   };
   return navigator.clipboard && element("button", { onclick: copy }, "Copy");
@@ -49,7 +73,11 @@ function copyButton(sections) {
 
 function cacheReport(divergence, { cached_tokens }, rows) {
   const told = cached_tokens === null ? "" : ` The engine says that it had ${count(cached_tokens, "token")} cached.`;
-  if (!divergence) return element("p.card", `No earlier request of this conversation was found, so there is nothing to compare with.${told}`);
+  if (!divergence)
+    return element(
+      "p.card",
+      `No earlier request of this conversation was found, so there is nothing to compare with.${told}`,
+    );
 
   const { previous_tokens, shared_tokens, is_estimate } = divergence;
   const about = is_estimate ? "about " : "";
@@ -60,14 +88,31 @@ function cacheReport(divergence, { cached_tokens }, rows) {
   };
   const jumpButton = element("button", { onclick: jump }, "Go to the place");
   if (divergence.extends) {
-    const sentence = ["This starts with all of ", previous, `, so the engine can use ${about}${count(shared_tokens, "token")} again.${told}`];
+    const sentence = [
+      "This starts with all of ",
+      previous,
+      `, so the engine can use ${about}${count(shared_tokens, "token")} again.${told}`,
+    ];
     return element("div.card.title-row", element("p", sentence), jumpButton);
   }
   const cost = element("strong", `${about}${count(previous_tokens - shared_tokens, "token")}`);
-  const sentence = ["This stops matching ", previous, ` after ${about}${count(shared_tokens, "token")}, which costs `, cost, ` of the engine's cache.${told}`];
+  const sentence = [
+    "This stops matching ",
+    previous,
+    ` after ${about}${count(shared_tokens, "token")}, which costs `,
+    cost,
+    ` of the engine's cache.${told}`,
+  ];
   const side = (label, kind, text) => [
     element("dt", label),
-    element("dd", element("pre.text", element("span.template", visible(divergence.shared_text)), element(`span.${kind}`, visible(text)))),
+    element(
+      "dd",
+      element(
+        "pre.text",
+        element("span.template", visible(divergence.shared_text)),
+        element(`span.${kind}`, visible(text)),
+      ),
+    ),
   ];
   return element(
     "div.card.warning",
