@@ -39,7 +39,6 @@ def grammars():
 
 def rendering():
     """Seconds for a 200 KB conversation with 50 tools, from messages to token ids, seen for the first time."""
-    CONVERSATIONS.resize(0)
     messages = long_conversation()
     tools = agent_tools()
     with tempfile.TemporaryDirectory() as folder:
@@ -58,5 +57,8 @@ def rendering():
 
     if bare() != list(ours()):
         raise SystemExit("toolwire's prompt differs from the bare one.")
+    capacity = CONVERSATIONS.capacity
+    CONVERSATIONS.resize(0)
     rounds = [{"bare": tasks.timed(bare), "toolwire": tasks.timed(ours)} for _ in range(ROUNDS)]
+    CONVERSATIONS.resize(capacity)  # The rollouts run in this process too.
     return {name: min(each[name] for each in rounds) for name in ("bare", "toolwire")}
