@@ -81,7 +81,8 @@ class Gateway:
         if self._inspector:
             send = self._inspector.journal.begin(trace, scope, send)
         try:
-            await self._route(scope, receive, ClientChannel(scope, trace, send).send)
+            with ClientChannel(scope, trace, send) as channel:
+                await self._route(scope, receive, channel.send)
         except Exception:  # The server logs it, and answers 500.
             trace.outcome = FailureCode.INTERNAL_ERROR
             raise
@@ -95,6 +96,7 @@ class Gateway:
             log_request(summary)
         if self._inspector:
             self._inspector.journal.end(summary)
+        trace.choices.clear()  # A loop's sink leads back to the trace, and that cycle would keep the request's text.
 
     async def _route(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http" and scope["method"] == "GET" and _wants_websocket(scope):

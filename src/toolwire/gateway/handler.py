@@ -86,6 +86,7 @@ class RequestHandler(ABC):
             trace.fail(failure)
             await responder.fail(failure)
         finally:
+            responder.release()
             self.metrics.count_request(trace.model_name, self.api.name, trace.outcome, trace.seconds())
 
     def _running_unnamed(self) -> AbstractContextManager[None]:

@@ -65,6 +65,10 @@ class Responder:
         else:
             await self.send_json(self._error_body(failure), failure.status, _failure_headers(failure))
 
+    def release(self) -> None:
+        """A reply's sinks refer to this. That cycle would keep the request's text until a collection."""
+        self._streamed = None
+
     async def while_connected(self, work: Coroutine[Any, Any, None]) -> None:
         """Run `work`. If the client leaves or is dropped, cancel it and raise `ClientDisconnect`."""
         task = asyncio.create_task(work)

@@ -4,6 +4,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import compress, count
 from operator import ne
+from typing import AnyStr
 
 _BLOCK = 16_384  # Characters.
 
@@ -12,7 +13,7 @@ def shared_items(one: Sequence[object], other: Sequence[object]) -> int:
     return next(compress(count(), map(ne, one, other)), min(len(one), len(other)))
 
 
-def shared_characters(one: str, other: str) -> int:
+def shared_characters(one: AnyStr, other: AnyStr) -> int:
     length = min(len(one), len(other))
     if one.startswith(other):  # As when a conversation goes on. This copies nothing.
         return length

@@ -1,6 +1,7 @@
 """What is kept, and for how long."""
 
 import gc
+import json
 import os
 import signal
 import tempfile
@@ -17,6 +18,7 @@ from tests.support.models import says
 from tests.support.processes import toolwire_serve
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply, Upstream
+from toolwire import Model
 from toolwire.gateway.inspector import journal, wire
 from toolwire.gateway.settings import InspectOptions
 
@@ -48,17 +50,20 @@ def test_a_later_look_brings_only_what_has_changed(gateway):
 
 
 @pytest.mark.parametrize("text", ["plain ", "é😀<|im_end|>"])
-def test_memory_stays_within_the_size_and_the_oldest_make_room(tmp_path, text):
+@pytest.mark.parametrize("conversations", [1, 1000])
+def test_memory_stays_within_the_size_and_the_oldest_make_room(tmp_path, text, conversations):
     with inspected(Path(byte_model(tmp_path)), "vllm", inspect=InspectOptions(4 * MIB), cache_bytes=0) as gateway:
         gateway.upstream.script = lambda _: gateway.upstream.exchanges.clear() or Reply("word " * 2000, size=200)
 
         def ask(number):
-            return gateway.post("chat", {"messages": [says("user", f"{number} {text * 200}")] * 10, "stream": True}).id
+            return gateway.post(
+                "chat", {"messages": [says("user", f"{number % conversations} {text * 200}")] * 10, "stream": True}
+            ).id
 
         ids = [ask(0)]
         tracemalloc.start()
         try:
-            ids += map(ask, range(1, 80))
+            ids += map(ask, range(1, 150))
             ended(gateway, ids[-1])
             gc.collect()
             used, _ = tracemalloc.get_traced_memory()
@@ -66,8 +71,27 @@ def test_memory_stays_within_the_size_and_the_oldest_make_room(tmp_path, text):
             tracemalloc.stop()
         kept = set(listings(gateway))
         assert gateway.send("GET", f"/inspect/data/requests/{ids[0]}/overview").status == 404
-    assert 2 * MIB < used < 4.4 * MIB
+    assert 1.5 * MIB < used < 4.4 * MIB
     assert kept == set(ids[-len(kept) :])
+
+
+def test_a_long_run_takes_little_more_than_its_last_turn_and_every_turn_stays_exact(tmp_path):
+    with inspected(
+        Path(byte_model(tmp_path, max_position_embeddings=2**20)), "vllm", inspect=InspectOptions(4 * MIB)
+    ) as gateway:
+        messages = []
+        bodies = {}
+        for turn in range(40):  # Their bodies alone come to 8 MB.
+            messages += [says("user", f"{turn} é<|im_end|>{'word ' * 2000}")]
+            if turn == 30:
+                messages[20] = says("user", "Edited")
+            body = json.dumps({"messages": messages, "max_tokens": 9}).encode()
+            bodies[gateway.post("chat", body).id] = body
+            messages += [says("assistant", "Fine.")]
+        model = Model.load(tmp_path)
+        for id, body in bodies.items():
+            assert view(gateway, id, "body").text.encode() == body
+            assert view(gateway, id, "file").json()["prompt"] == model.render(json.loads(body)["messages"])
 
 
 def test_the_number_of_requests_is_bounded_too(monkeypatch):

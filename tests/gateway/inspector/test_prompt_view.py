@@ -11,7 +11,6 @@ from tests.support.models import TOOLS, call, calls, every_template, real_model,
 from tests.support.templates import trl_template
 from tests.support.upstream import Reply
 from toolwire.gateway.apis.chat.request import read_request
-from toolwire.gateway.inspector.capture import CapturedPrompt
 from toolwire.gateway.inspector.prompt_view import prompt_sections
 from toolwire.generation.prompt import render_prompt
 
@@ -46,8 +45,7 @@ def sections_for(path, messages):
     """Each one's title and text. Together they are the whole prompt."""
     model = real_model(path)
     prompt = render_prompt(read_request({"messages": messages, "tools": TOOLS}).generation, model)
-    unused = dict.fromkeys(["is_defused", "rendering", "engine", "notes", "tail"])
-    sections = prompt_sections(CapturedPrompt(prompt=prompt, prefill="", format=model.format, **unused), None)
+    sections = prompt_sections(prompt, model.format, "", None)
     texts = [(section.title, "".join(piece.text for piece in section.pieces)) for section in sections]
     assert "".join(text for _, text in texts) == prompt.exact_text
     return texts

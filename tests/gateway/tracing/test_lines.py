@@ -1,5 +1,6 @@
 """One line of the log for each request."""
 
+import gc
 import json
 import logging
 import re
@@ -11,6 +12,7 @@ from tests.support.gateway import PATHS, call, eventually, gateway_for, malforme
 from tests.support.upstream import Reply
 from toolwire.gateway.tracing.lines import JsonFormatter
 from toolwire.gateway.tracing.summary import MAX_CALLS
+from toolwire.gateway.tracing.trace import RequestTrace
 
 
 @pytest.fixture
@@ -122,6 +124,16 @@ def test_a_call_that_only_the_api_refuses_is_logged_as_handed_back(gateway, fiel
 )
 def test_the_other_routes_are_logged_too(gateway, fields_of, method, path, outcome):
     assert fields_of(gateway.send(method, path)).items() >= {"path": path, "outcome": outcome, "api": None}.items()
+
+
+def test_a_requests_text_is_let_go_without_a_collection(gateway, api, stream):
+    gc.collect()
+    gc.disable()
+    try:
+        id = gateway.ask(api, stream=stream).id
+        eventually(lambda: not [each for each in gc.get_objects() if type(each) is RequestTrace and each.id == id])
+    finally:
+        gc.enable()
 
 
 def test_probes_are_not_logged(gateway, record_of, caplog):

@@ -3,6 +3,7 @@
     wire             the bytes that a client was sent
     conversation     which earlier request a request goes on from
     listing          a request's row in the list
+    kept_text        a body or a prompt, which gives up what the next turn repeats
     capture          all that is kept of a request
     journal          the running and the recent requests of one process, within a number of bytes
     marked           text cut into pieces of one kind, with marks between them

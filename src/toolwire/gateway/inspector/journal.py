@@ -1,7 +1,7 @@
 """The running and the recent requests of one process. Only the event loop uses it."""
 
 from collections import OrderedDict, deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from starlette.types import Scope, Send
@@ -35,7 +35,7 @@ class _Kept(NamedTuple):
 
 
 class Journal:
-    """The request that ended first makes room."""
+    """The request that ended first makes room, so one may leave part of its text to any that ended later."""
 
     def __init__(self, capacity: int) -> None:
         self.size = 0  # In bytes, like the capacity.
@@ -43,6 +43,7 @@ class Journal:
         self._running: dict[str, _Running] = {}
         self._kept: OrderedDict[str, _Kept] = OrderedDict()
         self._bodiless: deque[str] = deque()  # Some may have gone already.
+        self._latest: dict[int, str] = {}  # The id of each conversation's latest request, by its last fingerprint.
 
     def begin(self, trace: RequestTrace, scope: Scope, send: Send) -> Send:
         """The request must be answered through what this gives."""
@@ -61,13 +62,32 @@ class Journal:
             size = captured.size
         self._kept[summary.id] = _Kept(captured, size)
         self.size += size
+        if captured.prepared and (tail := captured.prepared.tail):
+            self._shrink_earlier(captured, tail)
+            self._latest[tail[0]] = summary.id
         while self.size > self._capacity or len(self._kept) > MAX_REQUESTS:
-            self.size -= self._kept.popitem(last=False)[1].size
+            self._remove(next(iter(self._kept)))
+
+    def _shrink_earlier(self, later: Capture, tail: Sequence[int]) -> None:
+        """A wrong guess at which request that is would only save less."""
+        fingerprint = next(filter(self._latest.__contains__, tail), None)
+        if fingerprint is not None:
+            id = self._latest.pop(fingerprint)
+            earlier, size = self._kept[id]
+            earlier.share_start(later)
+            self._kept[id] = _Kept(earlier, earlier.size)
+            self.size += self._kept[id].size - size
+
+    def _remove(self, id: str) -> None:
+        captured, size = self._kept.pop(id)
+        self.size -= size
+        if captured.prepared and (tail := captured.prepared.tail) and self._latest.get(tail[0]) == id:
+            del self._latest[tail[0]]
 
     def _count_bodiless(self, id: str) -> None:
         self._bodiless.append(id)
-        if len(self._bodiless) > MAX_BODILESS and (oldest := self._kept.pop(self._bodiless.popleft(), None)):
-            self.size -= oldest.size
+        if len(self._bodiless) > MAX_BODILESS and (oldest := self._bodiless.popleft()) in self._kept:
+            self._remove(oldest)
 
     def find(self, id: str) -> Capture | None:
         if running := self._running.get(id):

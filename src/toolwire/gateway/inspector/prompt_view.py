@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
+from toolwire.format.spec import Format
 from toolwire.gateway.inspector.borders import Borders
-from toolwire.gateway.inspector.capture import CapturedPrompt
 from toolwire.gateway.inspector.divergence import Divergence
 from toolwire.gateway.inspector.marked import Mark, Piece, Stretch, pieces_of
 from toolwire.model.prompt.prompt import ControlToken, Prompt, Segment
@@ -57,21 +57,20 @@ class _Canvas:
         return [Stretch(kinds[run[0][0]], *run.span()) for run in self._RUN.finditer(self._letters, start, end)]
 
 
-def prompt_sections(captured: CapturedPrompt, divergence: Divergence | None) -> list[PromptSection]:
-    prompt = captured.prompt
+def prompt_sections(prompt: Prompt, format: Format, prefill: str, divergence: Divergence | None) -> list[PromptSection]:
     text = prompt.exact_text
     segments = prompt.segments
     tokens = prompt.control_tokens
     quotes = frozenset(prompt.quotes)
     canvas = _Canvas(segments, tokens, quotes)
-    borders = Borders(text, [token for token in tokens if token.start not in quotes], captured.format)
+    borders = Borders(text, [token for token in tokens if token.start not in quotes], format)
     openings = [*_openings(prompt, _supplied(segments), borders), _Opening(len(text), "", "")]
     sections = []
     for (start, title, preview), (end, _, _) in pairwise(openings):
         if start < end:
             pieces = pieces_of(text, canvas.stretches(start, end), _marks(divergence, start, end, len(text)))
             sections.append(PromptSection(title, preview, end - start, pieces))
-    if prefill := captured.prefill:
+    if prefill:
         sections.append(PromptSection("prefill", prefill, len(prefill), [Piece("template", prefill)]))
     return sections
 

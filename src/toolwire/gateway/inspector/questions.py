@@ -85,7 +85,7 @@ class Inquiry:
             case "overview":
                 return await asyncio.to_thread(lambda: encode_json(overview(captured)))
             case "body":
-                return captured.body
+                return captured.body.whole()
             case "reply":
                 return captured.reply
             case "file":
@@ -99,7 +99,9 @@ class Inquiry:
 
     async def _prompt(self, captured: Capture, prepared: CapturedPrompt) -> bytes:
         parting = await self._divergence(captured) if captured.choices else None
-        sections = await asyncio.to_thread(prompt_sections, prepared, parting)
+        sections = await asyncio.to_thread(
+            lambda: prompt_sections(prepared.prompt(), prepared.format, prepared.prefill, parting)
+        )
         return encode_json({"sections": sections, "divergence": parting, "is_defused": prepared.is_defused})
 
     async def _divergence(self, captured: Capture) -> Divergence | None:
@@ -134,7 +136,7 @@ def _sender(captured: Capture) -> tuple[str | None, str | None, str]:
 
 def _copy(captured: Capture) -> PromptCopy:
     assert captured.prepared is not None
-    prompt = captured.prepared.prompt
+    prompt = captured.prepared.prompt()
     summary = captured.listing.summary
     ids = None if prompt.ids is None or prompt.images else prompt.ids.to_list()  # They do not count an image's tokens.
     return PromptCopy(summary.id, prompt.exact_text, ids, summary.prompt_tokens or 0)

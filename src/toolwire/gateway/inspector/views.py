@@ -23,7 +23,7 @@ from toolwire.json_text import Json
 
 def read_again(captured: Capture) -> GenerationRequest:
     """For a request that has a prompt. Its body is kept, and its messages and tools are not, being far larger."""
-    body, _ = decode_body(captured.whole_body or captured.body)
+    body, _ = decode_body((captured.whole_body or captured.body).whole())
     request: ApiRequest = APIS[captured.listing.summary.api or ""].read_request(body)
     return request.generation
 
@@ -33,8 +33,9 @@ def overview(captured: Capture) -> Json:
     choices = []
     if prepared and captured.choices:
         tools = read_again(captured).tools
+        prompt = prepared.prompt().text
         for choice in captured.choices:
-            reader = OutputReader(prepared.format, tools, prepared.prompt.text, choice.rules)
+            reader = OutputReader(prepared.format, tools, prompt, choice.rules)
             choices.append({"attempts": show_attempts(choice, reader), "parts": show_parts(choice.result.parts)})
     notes = list(prepared.notes) if prepared else []
     notes += [note for choice in captured.choices for note in choice.result.notes]
@@ -66,7 +67,7 @@ def saved_request(captured: Capture) -> SavedRequest | None:
     if prepared := captured.prepared:
         saved.about["engine"] = prepared.engine
         saved.rendering = prepared.rendering
-        saved.prompt = prepared.prompt.text
+        saved.prompt = prepared.prompt().text
         saved.format = json.loads(format_to_json(prepared.format))
         saved.tools = [tool.to_openai() for tool in read_again(captured).tools.values()]
     for number, choice in enumerate(captured.choices):
@@ -77,5 +78,5 @@ def saved_request(captured: Capture) -> SavedRequest | None:
 
 def _body_of(captured: Capture) -> Json | None:
     with suppress(InputError):
-        return decode_body(captured.whole_body or captured.body)[0]
+        return decode_body((captured.whole_body or captured.body).whole())[0]
     return None

@@ -2,6 +2,7 @@
 
 from collections.abc import Awaitable
 from http import HTTPStatus
+from typing import Self
 
 from starlette.types import Message as AsgiMessage
 from starlette.types import Scope, Send
@@ -19,7 +20,15 @@ class ClientChannel:
     def __init__(self, scope: Scope, trace: RequestTrace, send: Send) -> None:
         self.trace = trace
         self.send_body = send
-        scope[_KEY] = self
+        self._scope = scope
+
+    def __enter__(self) -> Self:
+        self._scope[_KEY] = self
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # The server's `send` refers to the scope. That cycle would keep the body and the prompt until a collection.
+        del self._scope[_KEY]
 
     @staticmethod
     def of(scope: Scope) -> "ClientChannel":

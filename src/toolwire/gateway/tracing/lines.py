@@ -17,7 +17,9 @@ _requests = logging.getLogger("toolwire.requests")
 
 
 def log_request(summary: RequestSummary) -> None:
-    _requests.info("%s", _RequestLine(summary))
+    """Not by `info`, which would search the stack for a caller that no line names."""
+    if _requests.isEnabledFor(logging.INFO):
+        _requests.handle(logging.LogRecord(_requests.name, logging.INFO, "", 0, "%s", (_RequestLine(summary),), None))
 
 
 class _RequestLine:

@@ -17,6 +17,7 @@ from toolwire.gateway.tracing.lines import JsonFormatter
 MAX_WAITING = 10_000  # Lines. Any more are dropped, and counted.
 _PAUSE = 0.1  # Seconds between two batches.
 _FLUSH_WAIT = 1.0  # Seconds.
+_ATOMIC_WRITE = 4096  # Bytes.
 _STDERR = 2
 
 
@@ -58,14 +59,33 @@ class BackgroundHandler(logging.Handler):
         while self._has_work.wait():
             self._has_work.clear()
             while self._waiting:
-                self._write(self._waiting[0])
-                self._waiting.popleft()  # Only now, so that `flush` waits for it.
+                lines = self._next_lines()
+                self._write(b"".join(lines))
+                for _ in lines:
+                    self._waiting.popleft()  # Only now, so that `flush` waits for them.
             time.sleep(_PAUSE)
 
-    def _write(self, record: logging.LogRecord) -> None:
-        """A line at a time, which keeps those of several workers apart."""
-        with suppress(Exception):  # There is nowhere to report it, and the next line may be written.
-            data = f"{self.format(record)}\n".encode(errors="backslashreplace")
+    def _next_lines(self) -> list[bytes]:
+        """As many as a pipe takes in one piece, which keeps those of several workers apart."""
+        lines: list[bytes] = []
+        size = 0
+        while len(lines) < len(self._waiting):
+            line = self._line(self._waiting[len(lines)])
+            size += len(line)
+            if lines and size > _ATOMIC_WRITE:
+                break
+            lines.append(line)
+        return lines
+
+    def _line(self, record: logging.LogRecord) -> bytes:
+        try:
+            text = self.format(record)
+        except Exception as error:  # It would end the thread, and so the log.
+            text = f"A line of the log could not be written: {error!r}"
+        return f"{text}\n".encode(errors="backslashreplace")
+
+    def _write(self, data: bytes) -> None:
+        with suppress(OSError):  # There is nowhere to report it.
             while data:
                 data = data[os.write(self._descriptor, data) :]
 

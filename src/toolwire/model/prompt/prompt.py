@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
+from copy import copy
 from itertools import accumulate
 from operator import itemgetter
 from sys import getsizeof
@@ -106,6 +107,18 @@ class Prompt:
         """In bytes, without the ids."""
         texts = getsizeof(self.exact_text) + (getsizeof(self.text) if self.quotes else 0)
         return texts + RUN_SIZE * len(self._runs) + _QUOTE_SIZE * len(self.quotes)
+
+    def without_text(self) -> "Prompt":
+        """A copy for a holder that keeps the text elsewhere. It is of no use but for `with_text`."""
+        hollow = copy(self)
+        hollow.exact_text = hollow.text = ""
+        return hollow
+
+    def with_text(self, exact_text: str) -> "Prompt":
+        whole = copy(self)
+        whole.exact_text = exact_text
+        whole.text = defuse(exact_text, self.quotes) if self.quotes else exact_text
+        return whole
 
     @property
     def breaks(self) -> list[int]:
