@@ -23,7 +23,15 @@ from toolwire.json_text import Json
 
 def read_again(captured: Capture) -> GenerationRequest:
     """For a request that has a prompt. Its body is kept, and its messages and tools are not, being far larger."""
+    return _read(captured, _decoded_body(captured))
+
+
+def _decoded_body(captured: Capture) -> Json:
     body, _ = decode_body((captured.whole_body or captured.body).whole())
+    return body
+
+
+def _read(captured: Capture, body: Json) -> GenerationRequest:
     request: ApiRequest = APIS[captured.listing.summary.api or ""].read_request(body)
     return request.generation
 
@@ -69,7 +77,7 @@ def saved_request(captured: Capture) -> SavedRequest | None:
         saved.rendering = prepared.rendering
         saved.prompt = prepared.prompt().text
         saved.format = json.loads(format_to_json(prepared.format))
-        saved.tools = [tool.to_openai() for tool in read_again(captured).tools.values()]
+        saved.tools = [tool.to_openai() for tool in _read(captured, body).tools.values()]
     for number, choice in enumerate(captured.choices):
         saved.reading = choice.rules
         saved.outputs += [SavedOutput(choice=number, text=each.text, finish=each.finish) for each in choice.attempts]
@@ -78,5 +86,5 @@ def saved_request(captured: Capture) -> SavedRequest | None:
 
 def _body_of(captured: Capture) -> Json | None:
     with suppress(InputError):
-        return decode_body((captured.whole_body or captured.body).whole())[0]
+        return _decoded_body(captured)
     return None
